@@ -96,6 +96,7 @@ impl Journal {
 
     fn end_tick(&mut self, end: &TickEnd) {
         let mut wanted = self.wanted.is_some() || end.checkpoint;
+        self.deltas.reserve(self.open.iter().map(|batch| batch.deltas.len()).sum());
         for batch in mem::take(&mut self.open) {
             wanted |= batch.urgent;
             for (id, record) in &batch.saves {
@@ -165,8 +166,7 @@ impl Journal {
             };
         }
         let (entities, envelopes) = (mem::take(&mut self.entities), mem::take(&mut self.envelopes));
-        let empty = FxHashMap::with_capacity_and_hasher(self.deltas.len(), Default::default());
-        let deltas = mem::replace(&mut self.deltas, empty);
+        let deltas = mem::take(&mut self.deltas);
         let (accounts, transfers) = (mem::take(&mut self.accounts), mem::take(&mut self.transfers));
         Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }

@@ -13,32 +13,24 @@ use crate::recording::EntitiesByZone;
 use crate::rules::{State, state_from};
 use crate::setup::Rules;
 use crate::world::World;
-use crate::zone::{Task, Zone};
+use crate::zone::Zone;
 
 /// A world that ticks when told to. It publishes exactly what the actors would.
 pub struct InlineWorld {
     world: World,
-    zones: FxHashMap<ZoneKey, Zone>,
-    states: FxHashMap<EntityId, EntityState>,
+    zones: FxHashMap<ZoneKey, Zone<EntityState>>,
     fault: Option<String>,
 }
 
 impl InlineWorld {
     /// Takes over an opened world.
     pub fn new(world: World) -> InlineWorld {
-        InlineWorld {
-            world,
-            zones: FxHashMap::default(),
-            states: FxHashMap::default(),
-            fault: None,
-        }
+        InlineWorld { world, zones: FxHashMap::default(), fault: None }
     }
 
     pub(crate) fn with_entities(world: World, zones: EntitiesByZone) -> InlineWorld {
         let mut inline = InlineWorld::new(world);
         for (key, entities) in zones {
-            let states = entities.iter().map(|it| (it.id, EntityState::new(it.fields.clone())));
-            inline.states.extend(states);
             inline.zones.insert(key, Zone::with_entities(entities));
         }
         inline
@@ -78,21 +70,13 @@ impl InlineWorld {
         let (mut feed, mut reports) = (Vec::new(), Vec::new());
         for request in self.world.begin_tick(inputs.into_iter().collect()) {
             let zone = self.zones.entry(request.zone).or_default();
-            zone.begin(request);
-            while let Some(task) = zone.next_task() {
-                match task {
-                    Task::Host(id, state) => _ = self.states.insert(id, state),
-                    Task::Call(id, call) => {
-                        let mut result = self.states.get_mut(&id).expect("hosted").run(call);
-                        if let (Err(undone), None) = (&mut result, &self.fault) {
-                            self.fault = undone.fault.take();
-                        }
-                        zone.apply(result);
-                    }
+            let (batch, report) = zone.tick(request, |state, call| {
+                let mut result = state.run(call);
+                if let (Err(undone), None) = (&mut result, &self.fault) {
+                    self.fault = undone.fault.take();
                 }
-            }
-            let (batch, report) = zone.finish();
-            report.departed().for_each(|id| _ = self.states.remove(&id));
+                result
+            });
             if report.due.is_none() {
                 self.zones.remove(&report.zone);
             }

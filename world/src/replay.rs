@@ -58,7 +58,7 @@ impl Replay {
         header: &Header,
         keyframe: &Keyframe,
     ) -> Result<Replay, ReplayError> {
-        let KeyframeState { tuning, maps, world, history } = pack::decode(&keyframe.state)?;
+        let KeyframeState { tuning, maps, world } = pack::decode(&keyframe.state)?;
         let rules = Rules::build(game, kinds, tuning, |rules| {
             for (layout, (features, placements)) in header.maps.iter().zip(maps) {
                 rules.maps.push(MapRules::new(layout.clone(), features, placements));
@@ -69,7 +69,7 @@ impl Replay {
         if crate::recording::header(&rules, header.epoch, header.build) != *header {
             return Err(ReplayError::OtherVersion);
         }
-        let (sim, sessions, cluster, entities) = world.restore(Arc::new(rules), history.unpack());
+        let (sim, sessions, cluster, entities) = world.restore(Arc::new(rules));
         let mut world = World { sessions, cluster, ..World::new(sim, Accounts::default()) };
         world.record(false);
         Ok(Replay(InlineWorld::with_entities(world, entities)))

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::account::{AccountId, SavedAccount, TokenHash};
 use crate::downstream::Verdict;
@@ -115,7 +116,8 @@ pub struct TransformDelta {
     pub position: IVec3,
     pub facing: u8,
     pub direction: IVec2,
-    pub timers: Arc<[Timer]>,
+    #[serde(with = "timer_list")]
+    pub timers: Timers,
 }
 
 impl TransformDelta {
@@ -185,6 +187,26 @@ pub struct Timer {
     pub topic: Topic,
     /// What.
     pub mail: Raw,
+}
+
+/// An entity's timers, soonest first. Most have one, which then needs no allocation.
+pub type Timers = SmallVec<[Timer; 1]>;
+
+/// Has serde treat [`Timers`] as a list.
+pub mod timer_list {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Timer, Timers};
+
+    /// Writes the list.
+    pub fn serialize<S: Serializer>(timers: &Timers, serializer: S) -> Result<S::Ok, S::Error> {
+        timers[..].serialize(serializer)
+    }
+
+    /// Reads the list.
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timers, D::Error> {
+        Ok(Vec::<Timer>::deserialize(deserializer)?.into_iter().collect())
+    }
 }
 
 /// Whose mail a message or a timer holds.

@@ -17,7 +17,7 @@ const WARN_AFTER: Duration = Duration::from_secs(1);
 /// A handler that has run for too long.
 #[derive(Clone, Debug)]
 pub struct Hang {
-    kind: Arc<str>,
+    kind: &'static str,
     id: EntityId,
     input: EntityInput,
     span: Duration,
@@ -51,9 +51,8 @@ pub(super) struct Watchdog(Mutex<Option<Hang>>);
 
 impl Watchdog {
     pub fn watch<T>(&self, call: HandlerCall, handle: impl FnOnce(HandlerCall) -> T) -> T {
-        let (run, input) = (&call.run, call.input.clone());
-        let kind = run.view.rules.kind(run.kind).name.clone();
-        *self.slot() = Some(Hang { kind, id: run.id, input, span: Duration::ZERO });
+        let (kind, id, input) = (call.handlers.name, call.run.id, call.input.clone());
+        *self.slot() = Some(Hang { kind, id, input, span: Duration::ZERO });
         let result = handle(call);
         *self.slot() = None;
         result

@@ -20,6 +20,7 @@ use super::inbox::Inbox;
 use super::tick_clock::{SharedMember, TickClock};
 use super::watchdog::{Hang, Watchdog, start_watching};
 use super::zone::{Find, Observer, ZoneActor};
+use crate::handler::WorldView;
 use crate::input::{TickInput, WorldInput};
 use crate::world::World;
 use crate::zone::{TickRequest, ZoneReport};
@@ -34,8 +35,8 @@ pub struct WorldActor {
     /// One for each arbiter.
     watchdogs: Vec<Arc<Watchdog>>,
     recorder: Option<Box<dyn FnMut(RecordedTick) -> bool>>,
-    /// Each with the index of its arbiter.
-    zones: FxHashMap<ZoneKey, (usize, Addr<ZoneActor>)>,
+    /// Each with the index of its arbiter. Cloning an address itself would allocate twice.
+    zones: FxHashMap<ZoneKey, (usize, Arc<Addr<ZoneActor>>)>,
     observers: Arc<[Observer]>,
     before_tick: Box<dyn Fn()>,
     inbox: Inbox,
@@ -149,28 +150,30 @@ impl WorldActor {
         self.is_ticking = true;
 
         let mut shares: Vec<_> = self.arbiters.iter().map(|_| Vec::new()).collect();
-        for (place, request) in requests.into_iter().enumerate() {
+        let mut threads = Vec::with_capacity(requests.len());
+        for request in requests {
             let (thread, zone) = self.zone(request.zone);
-            shares[*thread].push((place, zone.clone(), request));
+            threads.push(*thread);
+            shares[*thread].push((zone.clone(), request));
         }
-        let shares = self.arbiters.iter().zip(shares).filter(|(_, share)| !share.is_empty());
+        let shares = self.arbiters.iter().zip(shares);
         let replies = try_join_all(shares.map(|(arbiter, share)| run_in_turn(arbiter, share)));
         ctx.spawn(replies.into_actor(self).map(move |replies, world, ctx| {
             // Ending the tick would save a commit with a zone missing.
             let Ok(replies) = replies else { return ctx.stop() };
-            let mut reports: Vec<_> = replies.into_iter().flatten().collect();
-            reports.sort_by_cached_key(|&(place, _)| place);
-            world.end_tick(reports.into_iter().map(|(_, report)| report).collect(), began, ctx);
+            let mut replies = Vec::from_iter(replies.into_iter().map(Vec::into_iter));
+            let next = |thread: usize| replies[thread].next().expect("each request has a report");
+            world.end_tick(threads.into_iter().map(next).collect(), began, ctx);
         }));
     }
 
-    fn zone(&mut self, key: ZoneKey) -> &(usize, Addr<ZoneActor>) {
+    fn zone(&mut self, key: ZoneKey) -> &(usize, Arc<Addr<ZoneActor>>) {
         self.zones.entry(key).or_insert_with(|| {
             self.zones_started += 1;
             let thread = self.zones_started % self.arbiters.len();
             let (observers, watchdog) = (self.observers.clone(), self.watchdogs[thread].clone());
             let start = |_: &mut _| ZoneActor::new(observers, watchdog);
-            (thread, ZoneActor::start_in_arbiter(&self.arbiters[thread], start))
+            (thread, ZoneActor::start_in_arbiter(&self.arbiters[thread], start).into())
         })
     }
 
@@ -234,19 +237,27 @@ impl WorldActor {
     }
 }
 
-/// Has an arbiter run its zones one after another. All at once, they would push each other out of the
-/// cache at every handler. Each report comes back with its request's number.
+/// Has an arbiter run its zones one after another, so that its other actors get their turns in between.
 fn run_in_turn(
     arbiter: &ArbiterHandle,
-    share: Vec<(usize, Addr<ZoneActor>, TickRequest)>,
-) -> oneshot::Receiver<Vec<(usize, ZoneReport)>> {
+    share: Vec<(Arc<Addr<ZoneActor>>, TickRequest)>,
+) -> oneshot::Receiver<Vec<ZoneReport>> {
     let (done, reply) = oneshot::channel();
+    let Some((_, first)) = share.first() else {
+        _ = done.send(Vec::new());
+        return reply;
+    };
+    // Each handler counts a reference to the view, and threads would fight over one count.
+    let view = Arc::new(WorldView::clone(&first.view));
     arbiter.spawn(async move {
         let mut reports = Vec::with_capacity(share.len());
-        for (place, zone, request) in share {
+        for (zone, mut request) in share {
+            request.view = view.clone();
             let Ok(report) = zone.send(request).await else { return };
-            reports.push((place, report));
+            reports.push(report);
         }
+        // While a view lasts, history can be written only by copying it.
+        drop(view);
         _ = done.send(reports);
     });
     reply

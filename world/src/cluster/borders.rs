@@ -1,18 +1,16 @@
-//! What a world sees of its neighbours' zones, and they of its own. Their poses are written into its history, at
+//! What a world sees of its neighbours' zones, and they of its own. Their segments are written into its history, at
 //! the ticks that they are of, so a query or a rewound shot crosses to another process as it does to another
 //! zone. A body that is between two worlds is extrapolated meanwhile, as a ghost.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
-use crate::entity::LiveEntity;
 use crate::input::{Ghost, LeasePlan, PeerUpdate};
 use crate::simulation::Simulation;
-use crate::space::{History, Pose, PoseSnapshot, add_pose};
+use crate::space::{History, Segment};
 
 /// How long a ghost lasts if its entity is not seen to arrive.
 const GHOST_TICKS: u64 = 10;
@@ -21,28 +19,40 @@ const STALE_TICKS: u64 = 30;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Borders {
-    /// The latest poses in its own zones and its neighbours', without ghosts.
-    pub latest: PoseSnapshot,
     /// When each of the neighbours' zones was last updated.
     updated: BTreeMap<ZoneKey, Tick>,
     pub ghosts: BTreeMap<EntityId, Ghost>,
     /// Which of its zones each other world can see into.
     #[serde(skip)]
     audiences: BTreeMap<ClusterNodeId, BTreeSet<ZoneKey>>,
-    /// Those of them that have changed since they were sent.
+    /// Those of them that a world has only just come to see into.
     #[serde(skip)]
-    changed: BTreeSet<ZoneKey>,
+    unsent: BTreeSet<ZoneKey>,
 }
 
-fn contains_body(snapshot: &PoseSnapshot, zone: ZoneKey, id: EntityId) -> bool {
-    snapshot.get(&zone).is_some_and(|poses| poses.binary_search_by_key(&id, |it| it.id).is_ok())
+/// The segments of the bodies in a zone, without ghosts, in order of id.
+fn bodies_in(history: &History, zone: ZoneKey) -> Vec<Segment> {
+    let current = history.zone(zone).into_iter().flat_map(|zone| zone.current());
+    let mut bodies = Vec::from_iter(current.filter(|it| !it.is_ghost).copied());
+    bodies.sort_unstable_by_key(|it| it.pose.id);
+    bodies
+}
+
+/// Makes `bodies` the ones that are in a zone at the end of `tick`.
+fn replace_bodies(zone: ZoneKey, bodies: &[Segment], tick: Tick, sim: &mut Simulation) {
+    for id in bodies_in(&sim.history, zone).into_iter().map(|old| old.pose.id) {
+        if bodies.binary_search_by_key(&id, |it| it.pose.id).is_err() {
+            sim.remove_from_history(zone, id, tick);
+        }
+    }
+    let is_new = |new: &&Segment| {
+        sim.history.current(zone, new.pose.id).is_none_or(|old| *old != new.clipped_to(old.start))
+    };
+    let changed = Vec::from_iter(bodies.iter().filter(is_new).copied());
+    sim.write_history(zone, &changed);
 }
 
 impl Borders {
-    pub fn count_bodies(&self, zone: ZoneKey) -> usize {
-        self.latest.get(&zone).map_or(0, |poses| poses.len())
-    }
-
     /// Works out which other worlds can see into which of this one's zones.
     pub fn redraw(&mut self, plan: &LeasePlan, sim: &Simulation) {
         let mut audiences = BTreeMap::<ClusterNodeId, BTreeSet<ZoneKey>>::new();
@@ -59,76 +69,81 @@ impl Borders {
         }
         for (node, zones) in &audiences {
             let is_new = |zone: &&_| self.audiences.get(node).is_none_or(|it| !it.contains(zone));
-            self.changed.extend(zones.iter().filter(is_new));
+            self.unsent.extend(zones.iter().filter(is_new));
         }
         self.audiences = audiences;
     }
 
-    pub fn acquire_zones(&mut self, zones: impl Iterator<Item = ZoneKey>) {
+    pub fn acquire_zones(&mut self, zones: impl Iterator<Item = ZoneKey>, sim: &mut Simulation) {
         for zone in zones {
             self.updated.remove(&zone);
-            self.latest.remove(&zone);
+            replace_bodies(zone, &[], sim.now(), sim);
         }
     }
 
-    /// Its bodies stand still until the next owner sends them.
+    /// Its bodies go straight on until the next owner sends them.
     pub fn release_zone(&mut self, zone: ZoneKey, now: Tick) {
         self.updated.insert(zone, now);
     }
 
-    pub fn add_ghost(&mut self, zone: ZoneKey, entity: &LiveEntity, tick: Tick) {
-        // One that has gone through a portal has no motion, and cannot be rewound through that anyway.
-        if let Some(motion) = entity.published {
-            let ghost = Ghost { zone, tick, pose: entity.pose(), velocity: motion.velocity };
-            self.ghosts.insert(entity.id, ghost);
+    /// Does nothing if the body has been seen to arrive already.
+    pub fn add_ghost(&mut self, ghost: Ghost, sim: &mut Simulation) {
+        let Ghost { zone, segment } = ghost;
+        if sim.history.current(zone, segment.pose.id).is_some_and(|it| it.start > segment.start) {
+            return;
+        }
+        self.remove_ghost(segment.pose.id, segment.start, sim);
+        sim.write_history(zone, &[Segment { is_ghost: true, ..segment }]);
+        self.ghosts.insert(segment.pose.id, ghost);
+    }
+
+    /// An entity has no ghost at the end of `tick`.
+    pub fn remove_ghost(&mut self, id: EntityId, tick: Tick, sim: &mut Simulation) {
+        if let Some(Ghost { zone, .. }) = self.ghosts.remove(&id)
+            && sim.history.current(zone, id).is_some_and(|it| it.is_ghost)
+        {
+            sim.remove_from_history(zone, id, tick);
         }
     }
 
     /// The neighbour's zone that an entity was last seen in.
-    pub fn last_seen_in(&self, id: EntityId) -> Option<ZoneKey> {
-        self.updated.keys().copied().find(|&zone| contains_body(&self.latest, zone, id))
+    pub fn last_seen_in(&self, id: EntityId, history: &History) -> Option<ZoneKey> {
+        self.updated.keys().copied().find(|&zone| history.current(zone, id).is_some())
     }
 
-    fn add_ghost_poses(&self, snapshot: &mut PoseSnapshot, tick: Tick) {
-        for ghost in self.ghosts.values().filter(|ghost| ghost.tick <= tick) {
-            if !contains_body(snapshot, ghost.zone, ghost.pose.id) {
-                let position = ghost.pose.position + ghost.velocity * tick.since(ghost.tick) as i32;
-                add_pose(snapshot.entry(ghost.zone).or_default(), Pose { position, ..ghost.pose });
-            }
-        }
-    }
-
-    /// Takes this world's own poses at the end of `now`, and adds the neighbours' and the ghosts.
-    pub fn add_remote_poses(&mut self, snapshot: &mut PoseSnapshot, now: Tick) {
+    /// Forgets the zones that are out of sight, and the ghosts that have arrived or are too old.
+    pub fn end_tick(&mut self, sim: &mut Simulation) {
+        let now = sim.now();
         for (zone, _) in self.updated.extract_if(.., |_, updated| now.since(*updated) > STALE_TICKS)
         {
-            snapshot.remove(&zone);
-            self.latest.remove(&zone);
+            replace_bodies(zone, &[], now, sim);
         }
-        for (zone, _) in self.updated.iter().filter(|(_, updated)| **updated == now) {
-            snapshot.extend(self.latest.get(zone).map(|poses| (*zone, poses.clone())));
-        }
-        let is_new = |zone: &&ZoneKey| {
-            snapshot.get(zone).map(Arc::as_ptr) != self.latest.get(zone).map(Arc::as_ptr)
+        let is_over = |(id, ghost): &(&EntityId, &Ghost)| {
+            now.since(ghost.segment.start) > GHOST_TICKS
+                || sim.history.current(ghost.zone, **id).is_none_or(|it| !it.is_ghost)
         };
-        self.changed.extend(self.audiences.values().flatten().filter(is_new));
-        self.latest.clone_from(snapshot);
-        self.ghosts.retain(|&id, it| {
-            now.since(it.tick) <= GHOST_TICKS && !contains_body(snapshot, it.zone, id)
-        });
-        self.add_ghost_poses(snapshot, now);
+        for id in Vec::from_iter(self.ghosts.iter().filter(is_over).map(|(&id, _)| id)) {
+            self.remove_ghost(id, now, sim);
+        }
     }
 
-    /// The poses and ghosts that a neighbour is to be sent at the end of `now`.
-    pub fn make_update(&self, to: ClusterNodeId, now: Tick, is_whole: bool) -> PeerUpdate {
+    /// The bodies and ghosts that a neighbour is to be sent at the end of this tick.
+    pub fn make_update(&self, to: ClusterNodeId, is_whole: bool, sim: &Simulation) -> PeerUpdate {
+        let (now, history) = (sim.now(), &*sim.history);
         let empty = PeerUpdate { tick: now, ..PeerUpdate::default() };
         let Some(zones) = self.audiences.get(&to) else { return empty };
-        let sent = zones.iter().filter(|zone| is_whole || self.changed.contains(zone));
-        let border = sent.map(|&zone| (zone, self.latest.get(&zone).cloned().unwrap_or_default()));
+        let has_changed = |zone: ZoneKey| {
+            self.unsent.contains(&zone)
+                || history.zone(zone).is_some_and(|it| it.changed_at() >= now)
+        };
+        let sent =
+            zones.iter().filter(|&&zone| is_whole || sim.commits.skipped > 0 || has_changed(zone));
+        let border = sent.map(|&zone| (zone, bodies_in(history, zone)));
         let is_beside = |ghost: &&Ghost| {
             let is_near =
                 |it: &ZoneKey| it.x.abs_diff(ghost.zone.x).max(it.y.abs_diff(ghost.zone.y)) <= 1;
-            ghost.tick == now && zones.iter().any(|it| it.space == ghost.zone.space && is_near(it))
+            ghost.segment.start == now
+                && zones.iter().any(|it| it.space == ghost.zone.space && is_near(it))
         };
         let ghosts = self.ghosts.values().filter(is_beside).copied().collect();
         PeerUpdate { border: border.collect(), ghosts, ..empty }
@@ -136,27 +151,22 @@ impl Borders {
 
     /// Every neighbour has been sent its update.
     pub fn mark_sent(&mut self) {
-        self.changed.clear();
+        self.unsent.clear();
     }
 
-    /// Writes a neighbour's poses into `history`, whose newest tick is `last`.
-    pub fn apply_update(&mut self, update: &PeerUpdate, last: Tick, history: &mut History) {
-        let PeerUpdate { tick, border, ghosts, .. } = update;
-        let write = |snapshot: &mut PoseSnapshot| {
-            for (zone, poses) in border {
-                match poses.is_empty() {
-                    true => snapshot.remove(zone),
-                    false => snapshot.insert(*zone, poses.clone()),
-                };
-            }
-        };
-        write(&mut self.latest);
-        self.updated.extend(border.iter().map(|&(zone, _)| (zone, last)));
-        self.ghosts.extend(ghosts.iter().map(|&ghost| (ghost.pose.id, ghost)));
-        for (snapshot, age) in history.iter_mut().zip(0..=last.since(*tick)) {
-            let snapshot = Arc::make_mut(snapshot);
-            write(snapshot);
-            self.add_ghost_poses(snapshot, last.back(age));
+    /// Writes a neighbour's bodies into history, at the start of a tick.
+    pub fn apply_update(&mut self, update: &mut PeerUpdate, sim: &mut Simulation) {
+        let last = sim.now().back(1);
+        // One from a wrong clock is taken to be of the last tick.
+        let early = update.tick.since(last);
+        for (zone, bodies) in &mut update.border {
+            bodies.iter_mut().for_each(|it| it.start = it.start.back(early));
+            replace_bodies(*zone, bodies, update.tick.back(early), sim);
+            self.updated.insert(*zone, last);
+        }
+        for ghost in &mut update.ghosts {
+            ghost.segment.start = ghost.segment.start.back(early);
+            self.add_ghost(*ghost, sim);
         }
     }
 }

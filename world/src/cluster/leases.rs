@@ -45,7 +45,7 @@ impl Leases {
     }
 
     /// Picks some of the leases that it should give away, and has their zones send everyone out on this tick.
-    pub fn evacuate_zones(&mut self, borders: &Borders, sim: &mut Simulation) {
+    pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
         if self.plan.releases.is_empty() {
             return;
         }
@@ -59,7 +59,8 @@ impl Leases {
             && let Some((lease, next_owner)) = self.plan.releases.pop_last()
         {
             if sim.directory.has_lease(lease) {
-                entities += lease.zone().map_or(0, |zone| borders.count_bodies(zone));
+                let zone = lease.zone().and_then(|zone| sim.history.zone(zone));
+                entities += zone.map_or(0, |zone| zone.count());
                 self.leaving.push((lease, next_owner));
             }
         }

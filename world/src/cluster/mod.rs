@@ -80,7 +80,7 @@ impl Cluster {
         let has_recipients = !(granted.is_empty() && arrivals.is_empty() && retired.is_empty());
         if !granted.is_empty() {
             sim.directory.leases.get_or_insert_default().extend(&granted);
-            self.borders.acquire_zones(granted.iter().filter_map(|lease| lease.zone()));
+            self.borders.acquire_zones(granted.iter().filter_map(|lease| lease.zone()), sim);
             self.borders.redraw(&self.leases.plan, sim);
         }
         if let Some(global_shard) = delivery.global_shard {
@@ -91,7 +91,7 @@ impl Cluster {
         for arrival in arrivals {
             let id = arrival.record.id;
             if let Some(reached) = receive_entity(arrival, sessions, sim) {
-                self.borders.ghosts.remove(&id);
+                self.borders.remove_ghost(id, sim.now(), sim);
                 self.peers.recent_arrivals.insert(id, reached);
             }
         }
@@ -120,7 +120,7 @@ impl Cluster {
 
     /// Call it just before the zones run.
     pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
-        self.leases.evacuate_zones(&self.borders, sim);
+        self.leases.evacuate_zones(sim);
     }
 
     /// Call it after the zones have run, and before entities cross their borders.

@@ -1,4 +1,4 @@
-//! What worlds send each other directly, at the end of each tick: poses near their borders, signals, and
+//! What worlds send each other directly, at the end of each tick: bodies near their borders, signals, and
 //! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
 //! ends blind to each other.
 
@@ -52,7 +52,7 @@ impl Peers {
         let is_due = |it: &mut PeerUpdate| it.tick <= last || it.tick > last + MAX_EARLY_TICKS;
         for mut update in self.inbox.extract_if(.., is_due) {
             update.border.retain(|&(zone, _)| sim.is_remote(zone));
-            borders.apply_update(&update, last, &mut sim.history);
+            borders.apply_update(&mut update, sim);
             self.signals.extend(update.signals);
             if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
                 (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
@@ -92,7 +92,7 @@ impl Peers {
         for &peer in &plan.peers {
             let is_unsynced = self.unsynced.remove(&peer);
             let mut update =
-                borders.make_update(peer, tick, is_unsynced || sim.commits.is_checkpoint());
+                borders.make_update(peer, is_unsynced || sim.commits.is_checkpoint(), sim);
             if directory.has_global_shard() {
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
                 update.names = if is_unsynced { directory.names.all() } else { names.clone() };
@@ -103,7 +103,7 @@ impl Peers {
         borders.mark_sent();
         for envelope in signals {
             let ghost = borders.ghosts.get(&envelope.to).map(|ghost| ghost.zone);
-            let zone = ghost.or_else(|| borders.last_seen_in(envelope.to));
+            let zone = ghost.or_else(|| borders.last_seen_in(envelope.to, &sim.history));
             let signal = PeerSignal { envelope, broadcast: zone.is_none().then_some(tick) };
             match zone.map(|zone| sim.rules.lease_of(zone)) {
                 Some(lease) if directory.has_lease(lease) => self.signals.push(signal),

@@ -1,10 +1,10 @@
-//! Lag compensation: a shot is rewound to what its shooter had on screen, and judged there. The poses in
+//! Lag compensation: a shot is rewound to what its shooter had on screen, and judged there. The segments in
 //! `space/history.rs` are only read, so nothing has to be put back. What the screen showed is worked out in
 //! `gateway/src/view/rewind.rs`.
 
 use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED};
+
 use zonecast_maths::geometry::{
     bearing, between, distance_squared, length, scale_vector, turn, with_length,
 };
@@ -115,7 +115,7 @@ impl<'a> Seen<'a> {
             let then = run.view.find(at.floor(), run.space, run.id, run.body.ground());
             if let Some(then) = then.filter(|then| then.discontinuities == run.body.discontinuities)
             {
-                seen.origin = seen.position(then, at);
+                seen.origin = seen.position(&then, at);
             }
         }
         seen
@@ -282,16 +282,16 @@ impl<'a> Seen<'a> {
         let HandlerRun { view, space, client_view, .. } = self.run;
         let drawn_elsewhere =
             client_view.as_ref().map_or(&[][..], |client_view| &client_view.drawn_elsewhere);
-        let margin = MAX_RADIUS + 2 * MAX_SPEED;
+        let margin = view.history.reach() + GRACE_MM as i32;
         let tick = self.time.floor();
         let accurate = self
             .run
             .within(tick, min - margin, max + margin)
             .filter(|pose| drawn_elsewhere.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
             .filter(|pose| self.was_shown(pose))
-            .map(|pose| Pose { position: self.position(pose, self.time), ..*pose });
+            .map(|pose| Pose { position: self.position(&pose, self.time), ..pose });
         let as_drawn = drawn_elsewhere.iter().filter_map(|&(id, position)| {
-            Some(Pose { position, ..*view.find(tick, *space, id, position.truncate())? })
+            Some(Pose { position, ..view.find(tick, *space, id, position.truncate())? })
         });
         let touches = |pose: &Pose| {
             let at = pose.position.truncate();

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
-use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::geometry::{distance_squared, length};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
 use zonecast_protocol::link::PlayerCommand;
@@ -278,6 +278,27 @@ impl PlayerController {
                 movement: body.movement,
             })
         })
+    }
+
+    /// The first tick after `now` on which there may be something to do, if nothing comes from its session and
+    /// its body moves by `step` on each.
+    pub fn next_due(&self, body: &BodyState, step: IVec2, now: Tick, rate: TickRate) -> Tick {
+        let is_busy =
+            self.session.is_none() || self.triggers.is_noticed() || self.commands.len() > BACKLOG;
+        let Some(last_sent) = self.last_sent.filter(|_| !is_busy) else { return now + 1 };
+        let is_moving = step != IVec2::ZERO;
+        let has_changed =
+            is_moving || last_sent.kinetics != body.kinetics || last_sent.ack != self.ack;
+        let own_by_time = has_changed.then(|| last_sent.tick + rate.ticks(OWN_INTERVAL));
+        let own_by_distance = is_moving.then(|| {
+            let travelled = body.ground() - last_sent.kinetics.position.truncate();
+            let [travelled, step] = [travelled, step].map(|it| length(it.as_i64vec2()) + 1);
+            now + 1 + ((OWN_DISTANCE - travelled).max(0) / step) as u64
+        });
+        let input = self.inputs.iter().map(|input| input.tick).min();
+        let command = self.commands.front().map(|command| command.client_view.at.ceil());
+        let all = [own_by_time, own_by_distance, input, command, self.lapses_at];
+        all.into_iter().flatten().min().unwrap_or(Tick(u64::MAX))
     }
 }
 

@@ -15,6 +15,7 @@ use crate::trade::TradeHandler;
 /// The code of one kind of entity.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KindHandlers {
+    pub name: &'static str,
     pub decode: DecodeState,
     /// Present if it trades.
     pub trade: Option<TradeHandler>,
@@ -101,7 +102,6 @@ pub(crate) fn handle_character<C: Character>(
     kind: KindHandlers,
     run: &mut HandlerRun,
 ) -> Outcome {
-    let (view, space) = (run.view.clone(), run.space);
     let ctx = &mut Context::new(run);
     match input {
         EntityInput::Command(_, command) => {
@@ -118,6 +118,7 @@ pub(crate) fn handle_character<C: Character>(
         }
         EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
         EntityInput::Hook(Hook::Enter(number)) => {
+            let (view, space) = (ctx.run.view.clone(), ctx.run.space);
             let area = &view.rules.map(space).features.areas[*number as usize];
             ctx.run.meta_mut().areas.push((area.tag.clone(), area.name.clone()));
             character.on_enter(area, ctx)?;

@@ -12,13 +12,15 @@ use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
-use zonecast_protocol::saved::{EntityMeta, Record, Timer, Topic, TransformDelta};
+use zonecast_protocol::saved::{EntityMeta, Record, Timer, Timers, Topic, TransformDelta};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Group, KindId, Raw, SessionKey, Space, Tick};
 
 use super::controller::PlayerController;
 use crate::rules::{Mismatch, RuleTables, Visibility};
-use crate::space::{Area, BodyState, PathFollower, Pose, PoseStatus, free_if_shut_in, walls_at};
+use crate::space::{
+    Area, BodyState, PathFollower, Pose, PoseStatus, Segment, free_if_shut_in, walls_at,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LiveEntity {
@@ -28,7 +30,8 @@ pub(crate) struct LiveEntity {
     /// The entity's fields as of its last handler. Its actor owns the state they encode.
     pub fields: Arc<[Raw]>,
     /// Soonest first.
-    pub timers: Arc<[Timer]>,
+    #[serde(with = "zonecast_protocol::saved::timer_list")]
+    pub timers: Timers,
     pub controller: Option<Box<PlayerController>>,
     pub meta: Arc<EntityMeta>,
     /// The path to its goal.
@@ -42,15 +45,19 @@ pub(crate) struct LiveEntity {
     /// The motion that observers have; `None` until it is first published.
     pub published: Option<Motion>,
     pub(super) published_snaps: u8,
-    /// Whether it is left to follow that motion by dead reckoning, so that the position in `body` is an old one.
-    pub(super) is_dead_reckoned: bool,
-    /// The saved fields by name; `None` once one of them changes.
-    #[serde(skip)]
-    saved_state: Option<Raw>,
+    /// What history has of it; `None` until that is first written.
+    pub segment: Option<Segment>,
+    /// `body` is as it was at the end of this tick. Since then it has followed `published` by dead reckoning.
+    pub simulated_to: Tick,
+    /// When it next needs attention, if it is left alone. That may be too early, but never too late.
+    pub due: Tick,
     /// Whether something has changed that belongs in this tick's commit.
     pub unsaved: bool,
     /// Whether its heading or its timers have changed, for which a [`TransformDelta`] will do.
     pub(super) steered: bool,
+    /// Whether a handler on this tick has done more than follow a timer by steering and setting timers. One
+    /// that has not may wait for a checkpoint, since running it again after a crash repeats nothing.
+    pub has_acted: bool,
     /// Whether it has moved since it was saved. That waits for a checkpoint.
     pub(super) moved_since_save: bool,
     /// Whether observers need all of it, not only its changes.
@@ -83,7 +90,7 @@ impl LiveEntity {
             kind,
             body: rules.body(kind, at),
             fields,
-            timers: Arc::default(),
+            timers: Timers::new(),
             controller: None,
             meta: Arc::new(meta),
             follower: None,
@@ -92,10 +99,12 @@ impl LiveEntity {
             is_loaded: false,
             published: None,
             published_snaps: 0,
-            is_dead_reckoned: false,
-            saved_state: None,
+            segment: None,
+            simulated_to: Tick(0),
+            due: Tick(0),
             unsaved: true,
             steered: false,
+            has_acted: false,
             moved_since_save: false,
             needs_publishing: true,
             despawned: false,
@@ -131,7 +140,7 @@ impl LiveEntity {
         entity.unsaved = ground != at || record.map != map.name || meta != *record.entity_meta;
         entity.is_loaded = true;
         entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Spawn);
-        (entity.timers, entity.meta) = (record.timers.into(), Arc::new(meta));
+        (entity.timers, entity.meta) = (record.timers.into_iter().collect(), Arc::new(meta));
         entity.controller =
             record.character.map(|character| Box::new(PlayerController::new(character)));
         Ok(entity)
@@ -152,9 +161,9 @@ impl LiveEntity {
             direction,
             movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
             hittable: self.body.hittable,
-            state: self.saved_state.get_or_insert_with(|| kind.to_saved(&self.fields)).clone(),
+            state: kind.to_saved(&self.fields),
             entity_meta: self.meta.clone(),
-            timers: timers.to_vec(),
+            timers: timers.into_vec(),
             character: self.controller.as_ref().map(|it| it.character.clone()),
         }
     }
@@ -183,21 +192,24 @@ impl LiveEntity {
 
     /// Adds what the disk lacks of it to the tick's commit.
     pub fn save(&mut self, rules: &RuleTables, checkpoint: bool, batch: &mut Batch) {
+        let is_wanted = std::mem::take(&mut self.has_acted) || checkpoint;
         if self.unsaved {
             batch.saves.push((self.id, Some(self.record(rules, batch.zone.space))));
-        } else if self.steered || checkpoint && self.moved_since_save {
+        } else if is_wanted && self.steered || checkpoint && self.moved_since_save {
             batch.deltas.push((self.id, self.delta()));
         }
+    }
+
+    /// Whether the next checkpoint has to save it or record its checksum, even if it is left alone.
+    pub fn awaits_checkpoint(&self) -> bool {
+        self.steered || self.moved_since_save || self.unchecked || self.step() != IVec2::ZERO
     }
 
     /// Starts to fetch what it keeps elsewhere.
     pub fn prefetch(&self) {
         prefetch(&*self.meta);
-        prefetch(&*self.timers);
-        match &self.controller {
-            Some(controller) => prefetch(&**controller),
-            None => prefetch(&*self.fields),
-        }
+        prefetch(&*self.fields);
+        self.controller.iter().for_each(|controller| prefetch(&**controller));
     }
 
     pub fn pose(&self) -> Pose {
@@ -224,7 +236,7 @@ impl LiveEntity {
         self.body.teleport(at);
         self.body.intent.direction = IVec2::ZERO;
         self.drop_goal();
-        (self.published, self.unsaved) = (None, true);
+        (self.published, self.segment, self.unsaved) = (None, None, true);
         if let Some(controller) = &mut self.controller {
             controller.triggers.forget_areas();
             controller.invalidate_prediction();
@@ -309,7 +321,8 @@ impl LiveEntity {
 
     pub fn checksum(&self) -> u32 {
         let calls = self.controller.as_ref().map(|p| (p.character.stream, p.character.last_call));
-        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers, &self.meta, calls)) as u32
+        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers[..], &self.meta, calls))
+            as u32
     }
 
     /// The engine's own timers are one to a topic: the first that is set stands.
@@ -317,9 +330,7 @@ impl LiveEntity {
         if timer.topic != Topic::Game && self.timers.iter().any(|set| set.topic == timer.topic) {
             return;
         }
-        let (sooner, later) =
-            self.timers.split_at(self.timers.partition_point(|other| other.due <= timer.due));
-        self.timers = sooner.iter().cloned().chain([timer]).chain(later.iter().cloned()).collect();
+        self.timers.insert(self.timers.partition_point(|other| other.due <= timer.due), timer);
         self.steered = true;
     }
 
@@ -329,12 +340,10 @@ impl LiveEntity {
         if count == 0 {
             return;
         }
-        let (due, later) = self.timers.split_at(count);
-        if due.iter().any(|timer| timer.topic == Topic::Spawn) {
+        if self.timers[..count].iter().any(|timer| timer.topic == Topic::Spawn) {
             (self.is_spawn_pending, self.needs_publishing) = (false, true);
         }
-        due.iter().cloned().for_each(each);
-        self.timers = if later.is_empty() { Arc::default() } else { later.into() };
+        self.timers.drain(..count).for_each(each);
         self.steered = true;
     }
 
@@ -382,9 +391,7 @@ impl LiveEntity {
             if fields[index] == self.fields[index] {
                 continue;
             }
-            if field.saved {
-                (self.unsaved, self.saved_state) = (true, None);
-            }
+            self.unsaved |= field.saved;
             let (number, value, saved) = (index as u8, fields[index].clone(), field.saved);
             match field.visibility {
                 Visibility::Public => batch.changes.push(Change::Field(self.id, number, value)),

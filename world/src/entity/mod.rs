@@ -14,8 +14,8 @@ pub(crate) use self::dispatch::{
 };
 pub(crate) use self::input::{EntityInput, Hook};
 pub(crate) use self::live::{LiveEntity, check_record};
-pub(crate) use self::movement::IdleMotion;
+
 pub(crate) use self::state::{
-    EntityState, HandlerCall, HandlerFailure, HandlerOutput, HandlerResult,
+    EntityHost, EntityState, HandlerCall, HandlerFailure, HandlerOutput, HandlerResult,
 };
 pub(crate) use self::triggers::{Watcher, proximity_notice, watchers_near};

@@ -1,6 +1,6 @@
 //! Moving an entity's body, and dead reckoning. One that walks straight on over open ground is not simulated:
-//! its zone adds a step to its pose on each tick, and the rest of it catches up when next needed. The result
-//! is that of moving it on every tick.
+//! history has the segment that it is on, and the entity catches up when it is next needed. The result is
+//! that of moving it on every tick.
 
 use std::sync::Arc;
 
@@ -13,23 +13,14 @@ use zonecast_protocol::{Space, Tick, TickRate, ZoneKey};
 
 use super::live::LiveEntity;
 use crate::rules::{RuleTables, Visibility};
-use crate::space::walls_at;
-
-/// What becomes of an entity that is left alone.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct IdleMotion {
-    /// When it next needs attention. It may be too early, but never too late.
-    pub due: Tick,
-    /// How far it moves on each tick before that.
-    pub step: IVec2,
-}
+use crate::space::{MapRules, Segment, walls_at};
 
 impl LiveEntity {
     /// Moves the body one tick, and publishes what observers could not have worked out.
     pub fn advance(&mut self, rules: &RuleTables, batch: &mut Batch) {
         let (now, before) = (batch.tick, self.body.position());
         self.body.kinetics = self.body.stepped(&rules.map(batch.zone.space).terrain);
-        self.body.intent.jump = false;
+        (self.body.intent.jump, self.simulated_to) = (false, now);
         let (position, facing) = (self.body.position(), self.body.intent.facing);
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
@@ -85,58 +76,103 @@ impl LiveEntity {
 
     /// Neither its observers nor its player can have foreseen where it is.
     pub fn reset_prediction(&mut self) {
-        self.published = None;
+        (self.published, self.segment) = (None, None);
         self.controller.iter_mut().for_each(|it| it.invalidate_prediction());
     }
 
-    /// What becomes of it after the tick `now`, if it is left alone.
-    pub fn forecast(&mut self, terrain: &Terrain, now: Tick, next_checkpoint: Tick) -> IdleMotion {
-        let busy = IdleMotion { due: now + 1, step: IVec2::ZERO };
-        if self.controller.is_some() || self.meta.goal.is_some() {
-            return busy;
+    /// Begins a segment at the end of the tick `now`.
+    pub fn begin_segment(&mut self, rules: &RuleTables, now: Tick) -> Segment {
+        *self.segment.insert(Segment {
+            start: now,
+            pose: self.pose(),
+            velocity: self.velocity(),
+            is_watcher: rules.kind(self.kind).trigger_radius > 0,
+            is_ghost: false,
+        })
+    }
+
+    /// Whether its segment no longer describes it at the end of the tick `now`.
+    pub fn has_left_segment(&self, now: Tick) -> bool {
+        self.segment
+            .is_none_or(|it| it.velocity != self.velocity() || it.pose_at(now) != self.pose())
+    }
+
+    fn velocity(&self) -> IVec3 {
+        self.published.map_or(IVec3::ZERO, |motion| motion.velocity)
+    }
+
+    /// How far it moves on each tick until it is due.
+    pub(super) fn step(&self) -> IVec2 {
+        self.velocity().truncate()
+    }
+
+    /// Works out when it is next due, at the end of the tick `now`.
+    pub fn schedule(&mut self, map: &MapRules, rate: TickRate, now: Tick) {
+        let mut due = self.timers.first().map_or(Tick(u64::MAX), |timer| timer.due);
+        if let Some(controller) = &self.controller {
+            due = due.min(controller.next_due(&self.body, self.step(), now, rate));
         }
-        let timer = self.timers.first().map_or(Tick(u64::MAX), |timer| timer.due);
-        let velocity = self.published.map(|motion| motion.velocity);
-        if velocity == Some(IVec3::ZERO) && self.body.is_idle() {
-            let is_clean = !self.moved_since_save && !self.unchecked;
-            return IdleMotion {
-                due: if is_clean { timer } else { timer.min(next_checkpoint) },
-                ..busy
-            };
+        self.due = now + 1 + self.steady_ticks(map, now, due.since(now + 1));
+    }
+
+    /// For how many of the next ticks, up to `most`, it is sure only to keep its velocity.
+    fn steady_ticks(&self, map: &MapRules, now: Tick, most: u64) -> u64 {
+        let (Some(motion), Some(segment)) = (self.published, self.segment) else { return 0 };
+        let triggers = self.controller.as_ref().map(|controller| &controller.triggers);
+        // Areas are checked before a tick's move, and so on the tick after a teleport.
+        let has_landed = triggers.is_some() && motion.snap && motion.tick == now;
+        if most == 0 || self.meta.goal.is_some() || has_landed {
+            return 0;
         }
-        let (kinetics, here) = (self.body.kinetics, self.body.ground());
+        if motion.velocity == IVec3::ZERO {
+            return if self.body.is_idle() { most } else { 0 };
+        }
+        let (kinetics, here, terrain) = (self.body.kinetics, self.body.ground(), &map.terrain);
         let (step, radius) = (kinetics.walk, self.body.movement.radius);
-        if step == IVec2::ZERO || velocity != Some(step.extend(0)) {
-            return busy;
+        let steady = ControllerState { position: (here + step).extend(0), ..kinetics };
+        if motion.velocity != step.extend(0)
+            || triggers.is_some_and(|triggers| !triggers.is_outside_all_areas())
+            || self.body.stepped(terrain) != steady
+        {
+            return 0;
         }
-        let zone = |point| ZoneKey::at(terrain.layout(), Space::default(), point);
         let is_plain = |ticks: &u64| {
             let there = here + step * *ticks as i32;
-            zone(there) == zone(here) && terrain.is_open(here, there, radius)
+            terrain.is_open(here, there, radius)
+                && (triggers.is_none() || !map.may_enter_area(here, there))
         };
-        let most = timer.min(next_checkpoint).since(now + 1);
+        let most = most.min(segment.end().since(now)).min(ticks_in_zone(terrain, here, step));
         let spans = std::iter::successors(Some(most), |ticks| Some(ticks / 2));
-        let Some(ticks) = spans.take_while(|&ticks| ticks > 0).find(is_plain) else { return busy };
-        let steady = ControllerState { position: (here + step).extend(0), ..kinetics };
-        self.is_dead_reckoned = self.body.stepped(terrain) == steady;
-        if self.is_dead_reckoned { IdleMotion { due: now + 1 + ticks, step } } else { busy }
+        spans.take_while(|&ticks| ticks > 0).find(is_plain).unwrap_or(0)
     }
 
-    /// Where it stands at the end of `tick`, which is the last that its zone has run.
+    /// Where it stands at the end of `tick`, before which it is not due.
     pub fn ground_at(&self, tick: Tick) -> IVec2 {
-        let motion = self.published.filter(|_| self.is_dead_reckoned);
-        motion.map_or(self.body.ground(), |motion| motion.at(tick).truncate())
+        self.body.ground() + self.step() * tick.since(self.simulated_to) as i32
     }
 
-    /// Ends dead reckoning, at the start of the tick `now`.
+    /// Brings it to the end of `tick`, before which it is not due.
     #[inline]
-    pub fn catch_up(&mut self, now: Tick) {
-        if self.is_dead_reckoned {
-            let position = self.ground_at(now.back(1)).extend(0);
-            let has_moved = position != self.body.position();
-            (self.body.kinetics.position, self.is_dead_reckoned) = (position, false);
-            self.moved_since_save |= has_moved;
-            self.unchecked |= has_moved;
+    pub fn catch_up(&mut self, tick: Tick) {
+        if tick <= self.simulated_to {
+            return;
         }
+        if self.step() != IVec2::ZERO {
+            self.body.kinetics.position = self.ground_at(tick).extend(0);
+            (self.moved_since_save, self.unchecked) = (true, true);
+        }
+        if let Some(controller) = &mut self.controller {
+            controller.usage.fade(tick.since(self.simulated_to));
+        }
+        self.simulated_to = tick;
     }
+}
+
+/// How many steps can be taken from `here` without leaving its zone.
+fn ticks_in_zone(terrain: &Terrain, here: IVec2, step: IVec2) -> u64 {
+    let layout = terrain.layout();
+    let behind = here - ZoneKey::at(layout, Space::default(), here).corner(layout);
+    let room = IVec2::select(step.cmplt(IVec2::ZERO), behind, layout.zone_size - 1 - behind);
+    let ticks = |axis: usize| room[axis].checked_div(step[axis].abs()).unwrap_or(i32::MAX);
+    ticks(0).min(ticks(1)).max(0) as u64
 }

@@ -16,6 +16,8 @@ use crate::limits::{Exceeded, cost, log_limited, run_handler};
 pub(crate) struct HandlerCall {
     pub input: EntityInput,
     pub handlers: KindHandlers,
+    /// The entity's fields as of its last handler.
+    pub fields: Arc<[Raw]>,
     pub run: HandlerRun,
 }
 
@@ -38,28 +40,33 @@ pub(crate) struct HandlerFailure {
 
 pub(crate) type HandlerResult = Result<HandlerOutput, HandlerFailure>;
 
+/// What holds an entity's state while it is in a zone. A new one has none until its first handler.
+pub(crate) trait EntityHost: Default {
+    /// Starts to fetch what a handler will need. Each `depth` follows the pointers that the last has fetched.
+    fn prefetch(&self, _depth: usize) {}
+}
+
 /// An entity's state. The encoded fields are the truth: comparing with them finds what a handler
 /// changed, and decoding them again undoes it.
+#[derive(Default)]
 pub(crate) struct EntityState {
-    fields: Arc<[Raw]>,
     /// Decoded when a handler needs it.
     state: Option<Box<dyn Behaviour>>,
 }
 
-impl EntityState {
-    pub fn new(fields: Arc<[Raw]>) -> EntityState {
-        EntityState { fields, state: None }
-    }
+impl EntityHost for EntityState {}
 
+impl EntityState {
     pub fn run(&mut self, call: HandlerCall) -> HandlerResult {
-        let HandlerCall { input, handlers, mut run } = call;
-        let size = self.fields.iter().map(|field| field.bytes().len()).sum();
+        let HandlerCall { input, handlers, fields, mut run } = call;
+        let size = fields.iter().map(|field| field.bytes().len()).sum();
         run.charge(cost::HANDLER + cost::of_size(size));
-        let (reason, fault) = match run_handler(|| self.attempt(&input, handlers, &mut run)) {
+        let attempt = || self.attempt(&input, handlers, &fields, &mut run);
+        let (reason, fault) = match run_handler(attempt) {
             Ok(Ok(fields)) => return Ok(HandlerOutput { run, fields }),
             Ok(Err(reason)) => (reason, None),
             Err(thrown) => {
-                let (kind, id) = (&*run.view.rules.kind(run.kind).name, run.id.0);
+                let (kind, id) = (handlers.name, run.id.0);
                 if let Some(Exceeded(cause)) = thrown.downcast_ref() {
                     log_limited!(warn, (kind, cause), kind, id, cause;
                         "a handler went past a limit and was undone");
@@ -82,30 +89,25 @@ impl EntityState {
         &mut self,
         input: &EntityInput,
         handlers: KindHandlers,
+        fields: &[Raw],
         run: &mut HandlerRun,
     ) -> Result<Option<Arc<[Raw]>>, String> {
-        let view = run.view.clone();
-        let kind = view.rules.kind(run.kind);
         // The state is put back only on success.
         let mut state = self.state.take().unwrap_or_else(|| {
-            (handlers.decode)(&self.fields)
-                .unwrap_or_else(|why| panic!("its state is unreadable: {why}"))
+            (handlers.decode)(fields).unwrap_or_else(|why| panic!("its state is unreadable: {why}"))
         });
         state.handle(input, handlers, run).map_err(|refusal| refusal.0)?;
 
         let (mut bytes, mut changed) = (Vec::with_capacity(64), None);
-        for index in 0..kind.fields.len() {
+        for (index, before) in fields.iter().enumerate() {
             bytes.clear();
             state.put_field(index, &mut bytes);
-            if bytes != self.fields[index].bytes() {
+            if bytes != before.bytes() {
                 state.accept_field(index, &bytes);
-                changed.get_or_insert_with(|| self.fields.to_vec())[index] = Raw::new(&bytes);
+                changed.get_or_insert_with(|| fields.to_vec())[index] = Raw::new(&bytes);
             }
         }
         self.state = Some(state);
-        Ok(changed.map(|fields| {
-            self.fields = fields.into();
-            self.fields.clone()
-        }))
+        Ok(changed.map(Arc::from))
     }
 }

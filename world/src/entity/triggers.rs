@@ -18,6 +18,13 @@ pub(crate) struct Watcher {
     radius: i64,
 }
 
+impl Watcher {
+    /// Whether it starts to notice a character who stands at `point`.
+    pub fn reaches(&self, point: IVec2) -> bool {
+        distance_squared(self.at, point) <= self.radius.pow(2)
+    }
+}
+
 /// Those that could notice someone in `zone`, in order of id.
 pub(crate) fn watchers_near(view: &WorldView, zone: ZoneKey) -> Vec<Watcher> {
     let rules = &view.rules;
@@ -28,8 +35,9 @@ pub(crate) fn watchers_near(view: &WorldView, zone: ZoneKey) -> Vec<Watcher> {
     let layout = rules.map(zone.space).terrain.layout();
     let corner = zone.corner(layout);
     let margin = reach + reach / 10;
-    let poses =
-        view.within(view.latest(), zone.space, corner - margin, corner + layout.zone_size + margin);
+    let (min, max) = (corner - margin, corner + layout.zone_size + margin);
+    let zones = view.zones(zone.space, min, max).filter(|zone| zone.has_watchers());
+    let poses = zones.flat_map(|zone| zone.within(view.latest(), min, max));
     let watchers = poses.filter(|pose| pose.is_spawned()).map(|pose| Watcher {
         id: pose.id,
         at: pose.position.truncate(),
@@ -84,6 +92,14 @@ impl TriggerState {
         let hooks = left.map(Hook::exit).chain(entries).collect();
         *was = now;
         hooks
+    }
+
+    pub fn is_outside_all_areas(&self) -> bool {
+        self.areas.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    pub fn is_noticed(&self) -> bool {
+        !self.noticed_by.is_empty()
     }
 
     pub fn forget_areas(&mut self) {

@@ -32,7 +32,7 @@ impl<M: Serialize> Context<'_, M> {
             .filter(|pose| {
                 distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
             })
-            .map(|pose| Other::of(pose, view))
+            .map(|pose| Other::of(&pose, view))
             .collect();
         found.sort_by_key(|other| (distance_squared(other.position, here), other.id));
         found
@@ -50,7 +50,7 @@ impl<M: Serialize> Context<'_, M> {
     pub fn find(&self, id: EntityId) -> Option<Other> {
         let HandlerRun { view, space, .. } = &*self.run;
         let pose = view.find(view.latest(), *space, id, self.position());
-        pose.filter(|pose| pose.is_spawned()).map(|pose| Other::of(pose, view))
+        pose.filter(|pose| pose.is_spawned()).map(|pose| Other::of(&pose, view))
     }
 
     /// The character that its player called `name`, in any letter case, wherever it is and whether

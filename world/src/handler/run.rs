@@ -102,10 +102,12 @@ impl HandlerRun {
         self.cost.set(self.cost.get().saturating_add(cost));
     }
 
-    /// The bodies on its map whose centres were in a box at the end of `tick`.
-    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = &Pose> {
-        self.charge(cost::of_size(self.view.count_around(tick, self.space, min, max)));
-        self.view.within(tick, self.space, min, max)
+    /// The bodies on its map whose centres were in a box at the end of `tick`, in no order.
+    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = Pose> {
+        self.view.zones(self.space, min, max).flat_map(move |zone| {
+            self.charge(cost::of_size(zone.count()));
+            zone.within(tick, min, max)
+        })
     }
 
     /// Ends the handler if its entity may make no more requests to services and rooms for now.

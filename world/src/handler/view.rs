@@ -9,9 +9,9 @@ use crate::characters::NameIndex;
 use crate::input::GlobalState;
 use crate::limits::Throttle;
 use crate::rules::RuleTables;
-use crate::space::{History, Pose};
+use crate::space::{History, Pose, ZoneHistory};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct WorldView {
     pub rules: Arc<RuleTables>,
     /// The tick being run.
@@ -23,8 +23,8 @@ pub(crate) struct WorldView {
     pub names: Arc<NameIndex>,
     pub global: GlobalState,
     pub throttle: Throttle,
-    /// The ticks before it, newest first.
-    pub history: History,
+    /// The ticks before it.
+    pub history: Arc<History>,
 }
 
 impl WorldView {
@@ -35,43 +35,26 @@ impl WorldView {
 
     /// The oldest tick remembered.
     pub fn earliest(&self) -> Tick {
-        self.tick.back(self.history.len().max(1) as u64)
+        self.history.oldest().unwrap_or(self.latest())
     }
 
-    fn zone(&self, tick: Tick, key: ZoneKey) -> &[Pose] {
-        let snapshot = self.history.get(self.latest().since(tick) as usize);
-        snapshot.and_then(|snapshot| snapshot.get(&key)).map_or(&[], |poses| poses)
-    }
-
-    /// The bodies whose centres were in a box at the end of `tick`.
-    pub fn within(
+    /// The zones that a box touches, unless they have been empty.
+    pub fn zones(
         &self,
-        tick: Tick,
         space: Space,
         min: IVec2,
         max: IVec2,
-    ) -> impl Iterator<Item = &Pose> {
-        let zones = ZoneKey::within(self.rules.map(space).terrain.layout(), space, min, max);
-        zones.flat_map(move |key| self.zone(tick, key)).filter(move |pose| {
-            let at = pose.position.truncate();
-            at.cmpge(min).all() && at.cmple(max).all()
-        })
-    }
-
-    /// How many bodies [`WorldView::within`] looks through.
-    pub fn count_around(&self, tick: Tick, space: Space, min: IVec2, max: IVec2) -> usize {
-        let zones = ZoneKey::within(self.rules.map(space).terrain.layout(), space, min, max);
-        zones.map(|key| self.zone(tick, key).len()).sum()
+    ) -> impl Iterator<Item = &ZoneHistory> {
+        let keys = ZoneKey::within(self.rules.map(space).terrain.layout(), space, min, max);
+        keys.filter_map(|key| self.history.zone(key))
     }
 
     /// One body at the end of `tick`, if it was within a zone's width of `near`.
-    pub fn find(&self, tick: Tick, space: Space, id: EntityId, near: IVec2) -> Option<&Pose> {
+    pub fn find(&self, tick: Tick, space: Space, id: EntityId, near: IVec2) -> Option<Pose> {
         let layout = self.rules.map(space).terrain.layout();
-        let around =
-            ZoneKey::within(layout, space, near - layout.zone_size, near + layout.zone_size);
-        std::iter::once(ZoneKey::at(layout, space, near)).chain(around).find_map(|key| {
-            let poses = self.zone(tick, key);
-            poses.binary_search_by_key(&id, |pose| pose.id).ok().map(|index| &poses[index])
+        let find = |zone: &ZoneHistory| zone.find(id, tick);
+        self.history.zone(ZoneKey::at(layout, space, near)).and_then(find).or_else(|| {
+            self.zones(space, near - layout.zone_size, near + layout.zone_size).find_map(find)
         })
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use glam::IVec3;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
 use crate::characters::NameChange;
-use crate::space::Pose;
+use crate::space::Segment;
 
 /// What a world knows of the others, and of who has which lease.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,10 +75,9 @@ pub(crate) struct PeerSignal {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ghost {
     pub(crate) zone: ZoneKey,
-    pub(crate) tick: Tick,
-    pub(crate) pose: Pose,
-    pub(crate) velocity: IVec3,
+    /// It starts on the last tick that the body had in a world.
+    pub(crate) segment: Segment,
 }
 
-/// The bodies in some zones at the end of one tick.
-pub(crate) type Border = Vec<(ZoneKey, Arc<Vec<Pose>>)>;
+/// The bodies in some zones at the end of one tick, in order of id.
+pub(crate) type Border = Vec<(ZoneKey, Vec<Segment>)>;

@@ -52,8 +52,13 @@ impl CommandUsage {
     }
 
     /// Call it once a tick.
-    pub fn fade(&mut self) {
-        self.0 -= self.0.div_ceil(FADE);
+    pub fn fade(&mut self, ticks: u64) {
+        for _ in 0..ticks {
+            if self.0 == 0 {
+                return;
+            }
+            self.0 -= self.0.div_ceil(FADE);
+        }
     }
 
     /// Whether it is more than any world would always allow.

@@ -10,7 +10,6 @@ use zonecast_protocol::recorded::Keyframe;
 use zonecast_protocol::saved::Meta;
 use zonecast_protocol::{EntityId, KindId, ZoneKey, pack};
 
-use super::packed_history::PackedHistory;
 use crate::cluster::Cluster;
 use crate::entity::LiveEntity;
 use crate::mail::MailQueue;
@@ -35,6 +34,7 @@ pub(crate) struct KeyframeWorld {
     zones: ZoneScheduler,
     maps: Maps,
     mail: MailQueue,
+    history: Arc<History>,
     unix_time: u64,
     sessions: Sessions,
     cluster: Option<Box<Cluster>>,
@@ -48,9 +48,8 @@ impl KeyframeWorld {
     pub fn restore(
         self,
         rules: Arc<Rules>,
-        history: History,
     ) -> (Simulation, Sessions, Option<Box<Cluster>>, EntitiesByZone) {
-        let KeyframeWorld { meta, next_id, zones, maps, mail, unix_time, .. } = self;
+        let KeyframeWorld { meta, next_id, zones, maps, mail, history, unix_time, .. } = self;
         let mut sim = Simulation {
             zones,
             maps,
@@ -79,7 +78,6 @@ pub(crate) struct KeyframeState {
     /// What each map has besides its layout, with the entities yet to be placed.
     pub maps: Vec<(MapFeatures, Vec<Placed>)>,
     pub world: KeyframeWorld,
-    pub history: PackedHistory,
 }
 
 /// A keyframe that has yet to be encoded.
@@ -87,7 +85,6 @@ pub(crate) struct KeyframeState {
 pub(super) struct PendingKeyframe {
     rules: Arc<Rules>,
     pub world: KeyframeWorld,
-    history: History,
 }
 
 impl PendingKeyframe {
@@ -107,17 +104,18 @@ impl PendingKeyframe {
             zones: sim.zones.for_keyframe(),
             maps: sim.maps.clone(),
             mail: sim.mail.clone(),
+            history: sim.history.clone(),
             unix_time: sim.unix_time,
             sessions: sessions.clone(),
             cluster: cluster.cloned().map(Box::new),
             arriving: arriving.collect(),
             entities: Vec::new(),
         };
-        PendingKeyframe { rules: sim.rules.clone(), world, history: sim.history.clone() }
+        PendingKeyframe { rules: sim.rules.clone(), world }
     }
 
     pub fn encode(self) -> Keyframe {
-        let PendingKeyframe { rules, world, history } = self;
+        let PendingKeyframe { rules, world } = self;
         let tick = world.meta.tick;
         let zones = world.entities.iter().chain(&world.arriving);
         let entities = zones
@@ -129,8 +127,7 @@ impl PendingKeyframe {
             let is_new = !world.meta.populated.iter().any(|(name, _)| **name == *map.name);
             (map.features.clone(), if is_new { map.placements.clone() } else { Vec::new() })
         });
-        let (maps, history) = (maps.collect(), PackedHistory::of(&history));
-        let state = KeyframeState { tuning: rules.tuning, maps, world, history };
+        let state = KeyframeState { tuning: rules.tuning, maps: maps.collect(), world };
         Keyframe { tick, entities, state: pack::encode_compact(&state) }
     }
 }

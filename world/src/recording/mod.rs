@@ -1,7 +1,7 @@
 //! The world's side of the flight recorder: what each tick notes, keyframes, and running both again.
 
 mod keyframe;
-mod packed_history;
+
 mod recorder;
 
 use zonecast_protocol::recorded::{Header, RecordedKind};

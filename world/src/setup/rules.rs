@@ -32,7 +32,7 @@ pub struct Kinds {
 
 impl Kinds {
     fn push<E: Entity>(&mut self, decode: DecodeState) {
-        self.handlers.push(KindHandlers { decode, trade: None });
+        self.handlers.push(KindHandlers { name: E::KIND, decode, trade: None });
         self.all.push(KindRules {
             name: E::KIND.into(),
             fields: E::FIELDS,

@@ -26,7 +26,7 @@ use crate::entity::LiveEntity;
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::mail::MailQueue;
 use crate::setup::Rules;
-use crate::space::{History, Placed, PoseSnapshot};
+use crate::space::{History, Placed, Segment};
 use crate::zone::{FactLog, ZoneInbox, ZoneReport, ZoneScheduler};
 
 /// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
@@ -59,7 +59,7 @@ pub(crate) struct Simulation {
     pub maps: Maps,
     pub mail: MailQueue,
     pub commits: Commits,
-    pub history: History,
+    pub history: Arc<History>,
     /// The time of day, in seconds since 1970.
     pub unix_time: u64,
     /// What has happened on this tick, if the world is recorded.
@@ -84,21 +84,33 @@ impl Simulation {
         self.commits.begin_tick();
         self.directory.first_new_id = self.directory.next_id;
         if let Some(&WorldInput::Tick(TickInput::Skip(ticks))) = first_input {
+            Arc::make_mut(&mut self.history).freeze(self.commits.meta.tick);
             self.commits.skip_ticks(ticks);
             self.zones.publish_all = true;
-            let last = self.history.front().cloned().unwrap_or_default();
-            (0..ticks.min(self.history_ticks()))
-                .for_each(|_| self.history.push_front(last.clone()));
+            self.end_history_at(self.now().back(1));
         }
     }
 
-    fn history_ticks(&self) -> u64 {
-        self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK
+    /// Adds segments to history, unless they are of entities without a body, which no query finds.
+    pub fn write_history(&mut self, zone: ZoneKey, segments: &[Segment]) {
+        if zone.space != self.rules.nowhere() {
+            let layout = self.rules.map(zone.space).terrain.layout();
+            Arc::make_mut(&mut self.history).write(zone, layout, segments);
+        }
     }
 
-    pub fn push_history(&mut self, poses: PoseSnapshot) {
-        self.history.push_front(Arc::new(poses));
-        self.history.truncate(self.history_ticks() as usize);
+    /// A body is no longer in a zone at the end of `tick`.
+    pub fn remove_from_history(&mut self, zone: ZoneKey, id: EntityId, tick: Tick) {
+        Arc::make_mut(&mut self.history).remove(zone, id, tick);
+    }
+
+    /// History has been written up to the end of `tick`.
+    pub fn end_history_at(&mut self, tick: Tick) {
+        let history = Arc::make_mut(&mut self.history);
+        history.end_tick(tick, self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK);
+        if self.commits.is_checkpoint() {
+            history.drop_empty_zones();
+        }
     }
 
     pub fn apply_tick_input(&mut self, input: TickInput) {
@@ -237,10 +249,14 @@ impl Simulation {
         self.commits.is_awaited = true;
     }
 
-    /// Takes in who has come and gone in a zone, and the mail that it has sent.
+    /// Takes in who has come, turned and gone in a zone, and the mail that it has sent.
     pub fn apply_report(&mut self, report: &mut ZoneReport) {
         report.spawned.iter().for_each(|&id| self.set_zone(id, report.zone));
-        report.removed.iter().for_each(|entity| self.remove_entity(entity, report.zone.space));
+        self.write_history(report.zone, &report.segments);
+        for entity in &report.removed {
+            self.remove_from_history(report.zone, entity.id, self.now());
+            self.remove_entity(entity, report.zone.space);
+        }
         report.outbox.drain(..).for_each(|envelope| self.mail.send(envelope));
     }
 

@@ -56,15 +56,20 @@ pub(crate) struct MapRules {
     pub walls_hash: u64,
     /// For each zone's column and row, the areas whose boxes overlap it.
     areas_by_zone: FxHashMap<(u16, u16), Vec<u32>>,
+    /// The corners of each area's box.
+    area_bounds: Vec<[IVec2; 2]>,
     pub entrances: FxHashMap<String, IVec2>,
 }
 
 impl MapRules {
     pub fn new(layout: Layout, features: MapFeatures, placements: Vec<Placed>) -> MapRules {
         let mut areas_by_zone = FxHashMap::<_, Vec<_>>::default();
-        for (area, index) in features.areas.iter().zip(0..) {
+        let bounds = |area: &Area| {
             let extreme = |pick| area.corners.iter().copied().reduce(pick).unwrap_or_default();
-            let [min, max] = [IVec2::min, IVec2::max].map(extreme);
+            [IVec2::min, IVec2::max].map(extreme)
+        };
+        let area_bounds: Vec<_> = features.areas.iter().map(bounds).collect();
+        for (&[min, max], index) in area_bounds.iter().zip(0..) {
             for zone in ZoneKey::within(&layout, Space::default(), min, max) {
                 areas_by_zone.entry((zone.x, zone.y)).or_default().push(index);
             }
@@ -83,6 +88,7 @@ impl MapRules {
             features,
             placements,
             areas_by_zone,
+            area_bounds,
             entrances,
         }
     }
@@ -105,10 +111,23 @@ impl MapRules {
         self.terrain.free_spot(wanted, radius).unwrap_or(wanted.clamp(min, max))
     }
 
+    /// The numbers of the areas whose boxes overlap the zone of `point`, in order.
+    fn areas_near(&self, point: IVec2) -> impl Iterator<Item = u32> {
+        let zone = ZoneKey::at(self.terrain.layout(), Space::default(), point);
+        self.areas_by_zone.get(&(zone.x, zone.y)).into_iter().flatten().copied()
+    }
+
+    /// Whether a straight walk within one zone may lead through an area.
+    pub fn may_enter_area(&self, from: IVec2, to: IVec2) -> bool {
+        self.areas_near(from).any(|area| {
+            let [min, max] = self.area_bounds[area as usize];
+            from.max(to).cmpge(min).all() && from.min(to).cmple(max).all()
+        })
+    }
+
     /// The numbers of the areas that hold `point`, in order.
     pub fn areas_at(&self, point: IVec2) -> impl Iterator<Item = u32> {
-        let zone = ZoneKey::at(self.terrain.layout(), Space::default(), point);
-        let near = self.areas_by_zone.get(&(zone.x, zone.y)).into_iter().flatten().copied();
-        near.filter(move |&area| encloses(&self.features.areas[area as usize].corners, point))
+        self.areas_near(point)
+            .filter(move |&area| encloses(&self.features.areas[area as usize].corners, point))
     }
 }

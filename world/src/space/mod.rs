@@ -2,15 +2,20 @@
 
 mod body;
 mod body_state;
+mod grid;
 mod history;
 mod map;
 mod path_follower;
+mod segment;
 mod shut_in;
+mod zone_history;
 
 pub use self::body::{Body, metres};
 pub(crate) use self::body_state::BodyState;
-pub(crate) use self::history::{History, Pose, PoseSnapshot, PoseStatus, add_pose};
+pub(crate) use self::history::History;
 pub use self::map::Area;
 pub(crate) use self::map::{MapFeatures, MapRules, Placed};
 pub(crate) use self::path_follower::{PathBudget, PathFollower, PathStatus};
+pub(crate) use self::segment::{Pose, PoseStatus, Segment};
 pub(crate) use self::shut_in::{free_if_shut_in, walls_at};
+pub(crate) use self::zone_history::ZoneHistory;

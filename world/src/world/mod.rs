@@ -25,7 +25,7 @@ use crate::recording::TickRecorder;
 use crate::sessions::Sessions;
 use crate::setup::Rules;
 use crate::simulation::Simulation;
-use crate::space::PoseSnapshot;
+
 use crate::zone::{TickOptions, TickRequest, ZoneReport};
 
 /// Each commit reserves this many ids beyond those in use. A crash skips them.
@@ -157,15 +157,15 @@ impl World {
         recorder.iter_mut().for_each(|recorder| recorder.take_facts(&mut reports, sim));
         sim.directory.next_id += sim.zones.apply_reports(&reports);
         reports.iter_mut().for_each(|report| sim.apply_report(report));
-        let mut poses = gather_poses(&mut reports, cluster.as_deref(), sim);
+
         sessions.table.report_joined(sim);
         cluster.iter_mut().for_each(|cluster| cluster.release_leases(sim));
         for report in reports {
             let cluster = cluster.as_deref_mut();
-            move_to_next_zones(report, &mut poses, cluster, &mut sessions.table, sim);
+            move_to_next_zones(report, cluster, &mut sessions.table, sim);
         }
-        cluster.iter_mut().for_each(|it| it.borders.add_remote_poses(&mut poses, sim.now()));
-        sim.push_history(poses);
+        cluster.iter_mut().for_each(|it| it.borders.end_tick(sim));
+        sim.end_history_at(sim.now());
 
         let cluster_changes = cluster.as_mut().map(|cluster| cluster.end_tick(sessions, sim));
         let Simulation { directory, commits, mail, log, .. } = sim;
@@ -178,27 +178,4 @@ impl World {
         recorder.iter_mut().for_each(|it| it.end_tick(commits.meta.tick, log, &found, &searches));
         commits.end_tick(timing, accounts.take_changes(), mail.take_changes(), cluster_changes)
     }
-}
-
-/// The last tick's poses, with those of the zones that have run replaced.
-fn gather_poses(
-    reports: &mut [ZoneReport],
-    cluster: Option<&Cluster>,
-    sim: &Simulation,
-) -> PoseSnapshot {
-    let mut poses = match cluster {
-        Some(cluster) => cluster.borders.latest.clone(),
-        None => sim.history.front().map(|last| PoseSnapshot::clone(last)).unwrap_or_default(),
-    };
-    for report in reports {
-        // Taken, so that adding a pose to them need not copy them.
-        let own = mem::take(&mut report.poses);
-        match report.due {
-            // No query finds an entity that has no body.
-            Some(_) if report.zone.space == sim.rules.nowhere() => {}
-            Some(_) => _ = poses.insert(report.zone, own),
-            None => _ = poses.remove(&report.zone),
-        }
-    }
-    poses
 }

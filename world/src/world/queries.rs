@@ -81,22 +81,21 @@ impl World {
         let shared = maps.filter(|(rules, _)| !rules.features.is_private);
         let mut counts: BTreeMap<_, _> =
             shared.map(|(_, map)| (Space { map, instance: 0 }, 0)).collect();
-        for (zone, poses) in
-            self.sim.history.front().into_iter().flat_map(|snapshot| snapshot.iter())
-        {
-            *counts.entry(zone.space).or_default() += poses.len();
+        for (key, zone) in self.sim.history.zones().filter(|(_, zone)| zone.count() > 0) {
+            *counts.entry(key.space).or_default() += zone.count();
         }
         counts
     }
 
     /// The bodies in one of those. Reading them is left to the caller's thread.
     pub fn bodies(&self, space: Space) -> impl Iterator<Item = BodyPosition> + Send + use<> {
-        let snapshot = self.sim.history.front().into_iter().flat_map(|snapshot| snapshot.iter());
-        let zones = snapshot.filter(|(zone, _)| zone.space == space);
-        let zones: Vec<_> = zones.map(|(&zone, poses)| (zone, poses.clone())).collect();
-        zones.into_iter().flat_map(|(zone, poses)| {
-            let all = (0..poses.len()).map(move |index| poses[index]);
-            let spawned = all.filter(|pose| pose.is_spawned());
+        let (zones, now) = (self.sim.history.zones(), self.sim.now());
+        let zones = zones.filter(|(zone, _)| zone.space == space);
+        let zones: Vec<_> = zones.map(|(zone, history)| (zone, history.clone())).collect();
+        zones.into_iter().flat_map(move |(zone, history)| {
+            let mut all = Vec::from_iter(history.current().map(|segment| segment.pose_at(now)));
+            all.sort_unstable_by_key(|pose| pose.id);
+            let spawned = all.into_iter().filter(|pose| pose.is_spawned());
             spawned.map(move |it| BodyPosition {
                 id: it.id,
                 kind: it.kind,

@@ -8,16 +8,16 @@ use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::{Tick, ZoneKey};
 
 use super::work::TickWork;
-use crate::entity::{IdleMotion, LiveEntity};
+use crate::entity::LiveEntity;
 
 /// Whether it leaves the world on this tick.
 pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
     entity.despawned || entity.is_going_offline(now)
 }
 
-/// Moves and saves an entity. Returns when it next needs attention, or `None` if it leaves the zone.
-pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Option<IdleMotion> {
-    let TickWork { view, batch, log, outbox, options, evacuate, .. } = work;
+/// Moves and saves an entity. Returns whether it stays in the zone, and if so, schedules it.
+pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> bool {
+    let TickWork { view, batch, log, outbox, options, evacuate, segments, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
     // A session is welcomed only with its character's place, even if that travels at once.
@@ -38,18 +38,27 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> Opt
         if let Some(controller) = &mut entity.controller {
             controller.triggers.update_proximity(id, IVec2::ZERO, &[], outbox);
         }
-        return None;
+        return false;
     }
     if entity.destination.is_some() {
         batch.saves.push((id, Some(entity.record(rules, space))));
-        return None;
+        return false;
     }
     entity.advance(rules, batch);
-    log.note_move(entity, now, options.checkpoint);
+    log.note_move(entity, now);
+    if options.checkpoint {
+        log.note_checksum(entity);
+    }
     entity.save(rules, options.checkpoint, batch);
     // This is where a crossing is noticed. Everyone leaves a zone that is passing to another world.
-    let stays = rules.zone_at(space, entity.body.ground()) == zone && !*evacuate;
-    stays.then(|| entity.forecast(&rules.map(space).terrain, now, options.next_checkpoint))
+    if rules.zone_at(space, entity.body.ground()) != zone || *evacuate {
+        return false;
+    }
+    if entity.has_left_segment(now) {
+        segments.push(entity.begin_segment(rules, now));
+    }
+    entity.schedule(rules.map(space), rules.rate, now);
+    true
 }
 
 /// Pairs an entity that has left the zone with the zone that it goes to.

@@ -1,137 +1,226 @@
-//! The entities of one zone, in order of id. A tick touches only those that need it, so one that
-//! stands and waits costs a comparison, and one that walks straight on costs an addition.
+//! The entities of one zone, each in a slot of some dense tables. A tick wakes those that are due or are sent
+//! something. Any other costs it one comparison, whether that stands or walks straight on.
 
 use std::sync::Arc;
 
-use glam::IVec2;
+use rustc_hash::FxHashMap;
 use zonecast_maths::prefetch;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::entity::{IdleMotion, LiveEntity};
-use crate::space::{Pose, add_pose};
+use crate::entity::{EntityHost, LiveEntity};
 
-/// Three parallel vectors, so that a tick can scan the small ones without touching the large.
+/// Stands for the tick on which an entity is due, while it is awake.
+const AWAKE: Tick = Tick(0);
+/// How many entities ahead a checkpoint fetches.
+const PREFETCH_AHEAD: usize = 6;
+
+/// What a tick may want to know of every entity.
+#[derive(Clone, Copy)]
+struct Flags {
+    is_character: bool,
+    awaits_checkpoint: bool,
+}
+
+impl Flags {
+    fn of(entity: &LiveEntity) -> Flags {
+        let is_character = entity.controller.is_some();
+        Flags { is_character, awaits_checkpoint: entity.awaits_checkpoint() }
+    }
+}
+
+/// The vectors are parallel, so that a tick can scan the small ones without touching the large.
 #[derive(Default)]
-pub(crate) struct EntityTable {
+pub(crate) struct EntityTable<H> {
     /// Shared with a keyframe until that is encoded, so that taking one copies only the busy zones.
     all: Arc<Vec<LiveEntity>>,
-    forecasts: Vec<IdleMotion>,
-    /// Shared with history, and copied on a tick that changes any.
-    poses: Arc<Vec<Pose>>,
-    /// The tick in progress.
+    hosts: Vec<H>,
+    due: Vec<Tick>,
+    flags: Vec<Flags>,
+    slots: FxHashMap<EntityId, u32>,
+    /// The slots that need attention on the tick in progress.
+    awake: Vec<usize>,
     now: Tick,
 }
 
-impl EntityTable {
-    pub fn new(all: Arc<Vec<LiveEntity>>) -> EntityTable {
-        let poses = Arc::new(all.iter().map(LiveEntity::pose).collect());
-        EntityTable { forecasts: vec![IdleMotion::default(); all.len()], poses, all, now: Tick(0) }
+impl<H: EntityHost> EntityTable<H> {
+    pub fn new(all: Arc<Vec<LiveEntity>>) -> EntityTable<H> {
+        EntityTable {
+            hosts: all.iter().map(|_| H::default()).collect(),
+            due: all.iter().map(|entity| entity.due).collect(),
+            flags: all.iter().map(Flags::of).collect(),
+            slots: all.iter().map(|entity| entity.id).zip(0..).collect(),
+            all,
+            ..EntityTable::default()
+        }
     }
 
-    /// Those under dead reckoning are where [`LiveEntity::ground_at`] says.
+    /// Those that are not awake are where [`LiveEntity::ground_at`] says.
     pub fn all(&self) -> &Arc<Vec<LiveEntity>> {
         &self.all
     }
 
-    pub fn poses(&self) -> Arc<Vec<Pose>> {
-        self.poses.clone()
+    /// An entity, which is not woken.
+    pub fn peek(&self, id: EntityId) -> Option<&LiveEntity> {
+        Some(&self.all[*self.slots.get(&id)? as usize])
+    }
+
+    pub fn has_characters(&self) -> bool {
+        self.flags.iter().any(|flags| flags.is_character)
     }
 
     /// When the zone next has to run; `None` if nobody is here.
-    pub fn next_due(&self) -> Option<Tick> {
-        let due = |it: &IdleMotion| if it.step == IVec2::ZERO { it.due } else { self.now + 1 };
-        self.forecasts.iter().map(due).min()
+    pub fn next_due(&self, next_checkpoint: Tick) -> Option<Tick> {
+        // Only the zone can tell that a watcher has come near one.
+        if self.has_characters() {
+            return Some(self.now + 1);
+        }
+        let has_unsaved = self.flags.iter().any(|flags| flags.awaits_checkpoint);
+        self.due.iter().copied().chain(has_unsaved.then_some(next_checkpoint)).min()
     }
 
-    /// Starts a tick, and the fetching of what it will need.
+    /// Starts a tick, and wakes those who are due.
     pub fn begin(&mut self, now: Tick) {
         self.now = now;
-        self.poses.chunks(32).for_each(prefetch);
-        let due = self.all.iter().zip(&self.forecasts).filter(|(_, forecast)| forecast.due <= now);
-        due.clone().for_each(|(entity, _)| prefetch(entity));
-        due.for_each(|(entity, _)| entity.prefetch());
+        for (slot, due) in self.due.iter_mut().enumerate().filter(|(_, due)| **due <= now) {
+            *due = AWAKE;
+            self.awake.push(slot);
+            prefetch(&self.all[slot]);
+            prefetch(&self.hosts[slot]);
+        }
     }
 
-    /// An entity. It is then due on this tick.
+    fn wake(&mut self, slot: usize) {
+        if std::mem::replace(&mut self.due[slot], AWAKE) != AWAKE {
+            self.awake.push(slot);
+            prefetch(&self.all[slot]);
+        }
+    }
+
+    /// Wakes those of these entities that are here.
+    pub fn wake_each(&mut self, ids: impl Iterator<Item = EntityId>) {
+        for id in ids {
+            self.slots.get(&id).copied().into_iter().for_each(|slot| self.wake(slot as usize));
+        }
+    }
+
+    pub fn wake_all(&mut self) {
+        (0..self.all.len()).for_each(|slot| self.wake(slot));
+    }
+
+    pub fn wake_characters(&mut self, is_wanted: impl Fn(&LiveEntity) -> bool) {
+        for slot in 0..self.all.len() {
+            if self.flags[slot].is_character && is_wanted(&self.all[slot]) {
+                self.wake(slot);
+            }
+        }
+    }
+
+    /// Starts to fetch what those who are awake keep elsewhere, so that the waits for it overlap.
+    pub fn prefetch(&self) {
+        for &slot in &self.awake {
+            self.all[slot].prefetch();
+            self.hosts[slot].prefetch(0);
+            std::hint::black_box(self.slots.get(&self.all[slot].id));
+        }
+        self.awake.iter().for_each(|&slot| self.hosts[slot].prefetch(1));
+    }
+
+    /// Wakes an entity, and returns it with its host.
+    pub fn get_hosted(&mut self, id: EntityId) -> Option<(&mut LiveEntity, &mut H)> {
+        let slot = *self.slots.get(&id)? as usize;
+        self.wake(slot);
+        let entity = &mut Arc::make_mut(&mut self.all)[slot];
+        entity.catch_up(self.now.back(1));
+        (!entity.despawned).then_some((entity, &mut self.hosts[slot]))
+    }
+
+    /// Wakes an entity, and returns it.
     pub fn get(&mut self, id: EntityId) -> Option<&mut LiveEntity> {
-        let index = self.poses.binary_search_by_key(&id, |pose| pose.id).ok()?;
-        self.forecasts[index].due = Tick(0);
-        let entity = &mut Arc::make_mut(&mut self.all)[index];
-        entity.catch_up(self.now);
-        Some(entity).filter(|entity| !entity.despawned)
+        Some(self.get_hosted(id)?.0)
     }
 
-    pub fn insert(&mut self, entity: LiveEntity) {
-        let index = add_pose(&mut self.poses, entity.pose());
-        self.forecasts.insert(index, IdleMotion::default());
+    /// Adds an entity, which is awake.
+    pub fn insert(&mut self, mut entity: LiveEntity) {
         let all = Arc::make_mut(&mut self.all);
+        entity.simulated_to = self.now.back(1);
+        self.slots.insert(entity.id, all.len() as u32);
+        self.awake.push(all.len());
+        self.hosts.push(H::default());
+        self.due.push(AWAKE);
+        self.flags.push(Flags::of(&entity));
         // Entities are large, and doubling would leave a third of a world's table empty.
         all.reserve_exact(if all.len() == all.capacity() { 1 + all.len() / 8 } else { 0 });
-        all.insert(index, entity);
+        all.push(entity);
     }
 
-    pub fn mark_all_due(&mut self) {
-        self.forecasts.fill(IdleMotion::default());
+    /// Makes room for `count` more.
+    pub fn reserve(&mut self, count: usize) {
+        if count > self.all.len() / 8 {
+            Arc::make_mut(&mut self.all).reserve_exact(count);
+        }
     }
 
     /// Goes on after ticks were skipped, from `first` on. Everyone stood still for those.
     pub fn resume(&mut self, first: Tick) {
         for entity in Arc::make_mut(&mut self.all) {
-            entity.catch_up(first);
+            entity.catch_up(first.back(1));
             entity.reset_prediction();
         }
-        self.mark_all_due();
+        self.wake_all();
     }
 
-    /// Those who need attention.
-    pub fn due(&mut self) -> impl Iterator<Item = &mut LiveEntity> {
-        let now = self.now;
-        let any = self.forecasts.iter().any(|forecast| forecast.due <= now);
-        let all = if any { &mut Arc::make_mut(&mut self.all)[..] } else { &mut [] };
-        let due = all.iter_mut().zip(&self.forecasts).filter(move |(_, it)| it.due <= now);
-        due.map(move |(entity, _)| {
-            entity.catch_up(now);
-            entity
-        })
+    pub fn count_awake(&self) -> usize {
+        self.awake.len()
     }
 
-    /// Ends the tick. For each that needs it, `advance` says what comes next, or with `None`, that the
-    /// entity leaves. Returns those who left.
-    pub fn finish(
-        &mut self,
-        mut advance: impl FnMut(&mut LiveEntity) -> Option<IdleMotion>,
-    ) -> Vec<LiveEntity> {
-        let (now, mut leaving) = (self.now, Vec::new());
-        let any = self.forecasts.iter().any(|forecast| forecast.due <= now);
-        if !any && self.forecasts.iter().all(|forecast| forecast.step == IVec2::ZERO) {
-            return Vec::new();
+    /// Visits those who are awake, in order of id.
+    pub fn for_each_awake(&mut self, mut visit: impl FnMut(&mut LiveEntity)) {
+        if self.awake.is_empty() {
+            return;
         }
-        let all = if any { &mut Arc::make_mut(&mut self.all)[..] } else { &mut [] };
-        let poses = Arc::make_mut(&mut self.poses);
-        for (index, (forecast, pose)) in self.forecasts.iter_mut().zip(poses).enumerate() {
-            if forecast.due > now {
-                pose.position += forecast.step.extend(0);
-                continue;
-            }
-            match advance(&mut all[index]) {
-                Some(next) => *forecast = next,
-                None => leaving.push(index),
-            }
-            *pose = all[index].pose();
+        let all = Arc::make_mut(&mut self.all);
+        self.awake.sort_unstable_by_key(|&slot| all[slot].id);
+        for &slot in &self.awake {
+            all[slot].catch_up(self.now.back(1));
+            visit(&mut all[slot]);
         }
-        if leaving.is_empty() {
-            return Vec::new();
-        }
-        remove(&mut self.forecasts, &leaving);
-        remove(Arc::make_mut(&mut self.poses), &leaving);
-        remove(Arc::make_mut(&mut self.all), &leaving)
     }
-}
 
-/// Takes out the items at `indices`, which are in order.
-fn remove<T>(items: &mut Vec<T>, indices: &[usize]) -> Vec<T> {
-    let mut positions = 0..;
-    let is_listed =
-        |_: &mut T| positions.next().is_some_and(|at| indices.binary_search(&at).is_ok());
-    items.extract_if(.., is_listed).collect()
+    /// Ends the tick of those who are awake. `advance` schedules each, or returns false if it leaves. Returns
+    /// those who left, in order of id.
+    pub fn finish(&mut self, mut advance: impl FnMut(&mut LiveEntity) -> bool) -> Vec<LiveEntity> {
+        let mut leaving = Vec::new();
+        self.for_each_awake(|entity| leaving.extend((!advance(entity)).then_some(entity.id)));
+        for slot in self.awake.drain(..) {
+            (self.due[slot], self.flags[slot]) = (self.all[slot].due, Flags::of(&self.all[slot]));
+        }
+        leaving.into_iter().map(|id| self.remove(id)).collect()
+    }
+
+    fn remove(&mut self, id: EntityId) -> LiveEntity {
+        let slot = self.slots.remove(&id).expect("it is here") as usize;
+        self.hosts.swap_remove(slot);
+        self.due.swap_remove(slot);
+        self.flags.swap_remove(slot);
+        let entity = Arc::make_mut(&mut self.all).swap_remove(slot);
+        self.slots.extend(self.all.get(slot).map(|moved| (moved.id, slot as u32)));
+        entity
+    }
+
+    /// Once the tick has ended, visits those who await a checkpoint. They are not woken.
+    pub fn checkpoint(&mut self, mut visit: impl FnMut(&mut LiveEntity)) {
+        let slots = (0..self.all.len()).filter(|&slot| self.flags[slot].awaits_checkpoint);
+        let slots = Vec::from_iter(slots);
+        if slots.is_empty() {
+            return;
+        }
+        let all = Arc::make_mut(&mut self.all);
+        for (index, &slot) in slots.iter().enumerate() {
+            slots.get(index + 2 * PREFETCH_AHEAD).inspect(|&&ahead| prefetch(&all[ahead]));
+            slots.get(index + PREFETCH_AHEAD).inspect(|&&ahead| all[ahead].prefetch());
+            all[slot].catch_up(self.now);
+            visit(&mut all[slot]);
+            self.flags[slot] = Flags::of(&all[slot]);
+        }
+    }
 }

@@ -91,13 +91,21 @@ impl FactLog {
     }
 
     /// The entity has made this tick's move.
-    pub fn note_move(&mut self, entity: &mut LiveEntity, now: Tick, checkpoint: bool) {
+    pub fn note_move(&mut self, entity: &LiveEntity, now: Tick) {
         if let Some(motion) = entity.published.filter(|motion| motion.tick == now) {
             self.note(entity.id, || Fact::Moved(motion));
         }
-        if checkpoint && std::mem::take(&mut entity.unchecked) {
+    }
+
+    /// The tick is a checkpoint, and the entity has ended it.
+    pub fn note_checksum(&mut self, entity: &mut LiveEntity) {
+        if std::mem::take(&mut entity.unchecked) {
             self.note(entity.id, || Fact::Checksum(entity.checksum()));
         }
+    }
+
+    pub fn reserve(&mut self, count: usize) {
+        self.facts.iter_mut().for_each(|facts| facts.reserve(count));
     }
 
     pub fn append(&mut self, more: &mut Vec<(EntityId, Fact)>) {

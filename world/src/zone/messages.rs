@@ -12,7 +12,7 @@ use zonecast_protocol::{EntityId, Named, SessionKey, Space, Tick, ZoneKey};
 use crate::entity::{KindHandlers, LiveEntity};
 use crate::handler::{OUTSIDE, WorldView};
 use crate::limits::{CommandLoad, Quota};
-use crate::space::Pose;
+use crate::space::Segment;
 
 /// What enters one zone on one tick.
 #[derive(Debug, Default)]
@@ -54,7 +54,7 @@ pub(crate) struct TickRequest {
     pub zone: ZoneKey,
     pub view: Arc<WorldView>,
     pub handlers: Arc<[KindHandlers]>,
-    pub inbox: ZoneInbox,
+    pub inbox: Option<Box<ZoneInbox>>,
     pub quota: Quota,
     pub options: TickOptions,
 }
@@ -82,8 +82,8 @@ pub(crate) struct TickOptions {
 #[derive(Debug)]
 pub(crate) struct ZoneReport {
     pub zone: ZoneKey,
-    /// Everyone who ended the tick here.
-    pub poses: Arc<Vec<Pose>>,
+    /// Those who stay, and have begun a segment.
+    pub segments: Vec<Segment>,
     /// When it has to run again even if nothing enters it; `None` if it is empty.
     pub due: Option<Tick>,
     pub spawned: Vec<EntityId>,
@@ -99,11 +99,4 @@ pub(crate) struct ZoneReport {
     pub facts: Vec<(EntityId, Fact)>,
     /// Who was here before the tick, if a keyframe was asked for.
     pub before: Option<Arc<Vec<LiveEntity>>>,
-}
-
-impl ZoneReport {
-    /// The entities whose states this zone no longer needs.
-    pub fn departed(&self) -> impl Iterator<Item = EntityId> {
-        self.removed.iter().chain(self.crossings.iter().map(|(_, it)| it)).map(|entity| entity.id)
-    }
 }

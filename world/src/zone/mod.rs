@@ -1,6 +1,7 @@
 //! Zones: the squares of a map, each of which runs its entities' tick by itself.
 
 mod border_crossing;
+mod effects;
 mod entity_table;
 mod fact_log;
 mod messages;
@@ -12,4 +13,4 @@ mod work;
 pub(crate) use self::fact_log::FactLog;
 pub(crate) use self::messages::{TickOptions, TickRequest, ZoneInbox, ZoneReport};
 pub(crate) use self::scheduler::ZoneScheduler;
-pub(crate) use self::tick::{Task, Zone};
+pub(crate) use self::tick::Zone;

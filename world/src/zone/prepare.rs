@@ -8,12 +8,10 @@ use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
-use zonecast_protocol::{Named, Raw, SessionKey};
+use zonecast_protocol::{EntityId, Named, Raw, SessionKey, Tick};
 
 use super::work::{Queued, TickWork};
-use crate::entity::{
-    EntityInput, Hook, LiveEntity, proximity_notice, session_replaced, watchers_near,
-};
+use crate::entity::{EntityInput, Hook, LiveEntity, Watcher, proximity_notice, session_replaced};
 use crate::game::Walked;
 use crate::rules::Visibility;
 use crate::space::PathStatus;
@@ -22,6 +20,16 @@ use crate::space::PathStatus;
 const MAX_CORNERS: usize = 256;
 /// A character's proximity triggers are checked on one tick in this many.
 const NOTICE_TICKS: u64 = 2;
+
+fn checks_proximity(id: EntityId, now: Tick) -> bool {
+    (now.0 + id.0).is_multiple_of(NOTICE_TICKS)
+}
+
+/// Whether a character who has been left alone may be noticed on the tick `now`.
+pub(super) fn may_be_noticed(character: &LiveEntity, watchers: &[Watcher], now: Tick) -> bool {
+    let at = character.ground_at(now.back(1));
+    checks_proximity(character.id, now) && watchers.iter().any(|watcher| watcher.reaches(at))
+}
 
 /// Applies what is due for an entity, and queues its handlers.
 pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
@@ -47,7 +55,7 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
 
     let Some(controller) = &mut entity.controller else { return };
     controller.apply_inputs(&mut entity.body, now, work.view.rules.rate);
-    controller.usage.fade();
+    controller.usage.fade(1);
     work.queue.extend(controller.has_command_due(now).then_some((id, Queued::Commands)));
 
     let at = entity.body.ground();
@@ -57,9 +65,8 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     if controller.session.is_none() {
         work.queue.extend([(id, Queued::hook(Hook::Leave)), (id, Queued::ExitAreas)]);
     }
-    if (now.0 + id.0).is_multiple_of(NOTICE_TICKS) {
-        let all = work.watchers.get_or_insert_with(|| watchers_near(&work.view, zone));
-        let able = if entity.meta.visible_to.is_none() { &all[..] } else { &[] };
+    if checks_proximity(id, now) {
+        let able = if entity.meta.visible_to.is_none() { &work.watchers[..] } else { &[] };
         controller.triggers.update_proximity(id, at, able, &mut work.next_round);
     }
 }
@@ -71,7 +78,7 @@ fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Op
     let point = match goal {
         Goal::Point(point) => point,
         // Nobody can be found on the tick after a start.
-        Goal::Entity(..) if view.history.is_empty() => return None,
+        Goal::Entity(..) if view.history.oldest().is_none() => return None,
         Goal::Entity(other, distance) => {
             let pose = view.find(view.latest(), space, other, here);
             let Some(pose) = pose.filter(|pose| pose.is_shown()) else {

@@ -16,7 +16,7 @@ use crate::limits::{CommandLoad, Quota, Throttle};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ZoneScheduler {
     #[serde(skip)]
-    inboxes: BTreeMap<ZoneKey, ZoneInbox>,
+    inboxes: BTreeMap<ZoneKey, Box<ZoneInbox>>,
     /// The zones that have entities, and when each has to run even if nothing enters it.
     due: BTreeMap<ZoneKey, Tick>,
     /// What the last tick's messages have cost beyond their price, by sender.
@@ -80,14 +80,19 @@ impl ZoneScheduler {
         options: TickOptions,
         first_id: u64,
     ) -> Vec<TickRequest> {
-        let (mut busy, mut idle) = (mem::take(&mut self.inboxes), Vec::new());
+        let mut inboxes = mem::take(&mut self.inboxes).into_iter().peekable();
+        let (mut busy, mut idle) = (Vec::new(), Vec::new());
         for (&zone, &due) in &self.due {
-            if due <= view.tick || options.publish_all {
-                busy.entry(zone).or_default();
-            } else if options.keyframe && !busy.contains_key(&zone) {
-                idle.push((zone, ZoneInbox::default()));
+            let earlier = std::iter::from_fn(|| inboxes.next_if(|&(other, _)| other < zone));
+            busy.extend(earlier.map(|(zone, inbox)| (zone, Some(inbox))));
+            let inbox = inboxes.next_if(|&(other, _)| other == zone).map(|(_, inbox)| inbox);
+            if inbox.is_some() || due <= view.tick || options.publish_all {
+                busy.push((zone, inbox));
+            } else if options.keyframe {
+                idle.push((zone, None));
             }
         }
+        busy.extend(inboxes.map(|(zone, inbox)| (zone, Some(inbox))));
         self.id_stride = busy.len() as u64;
         let request = |((zone, inbox), first_id)| {
             let quota = Quota::new(first_id, self.id_stride);

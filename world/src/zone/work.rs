@@ -13,11 +13,11 @@ use zonecast_protocol::{EntityId, ZoneKey};
 use super::fact_log::FactLog;
 use super::messages::TickOptions;
 use crate::entity::{
-    CommandStatus, EntityInput, EntityState, HandlerCall, Hook, KindHandlers, LiveEntity, Watcher,
+    CommandStatus, EntityInput, HandlerCall, Hook, KindHandlers, LiveEntity, Watcher,
 };
 use crate::handler::{HandlerRun, OUTSIDE, WorldView};
 use crate::limits::{CommandLoad, HandlerQuota, Quota, cost};
-use crate::space::PathBudget;
+use crate::space::{PathBudget, Segment};
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
@@ -48,20 +48,19 @@ pub(super) struct TickWork {
     handlers: Arc<[KindHandlers]>,
     pub quota: Quota,
     pub options: TickOptions,
-    pub unhosted: Vec<(EntityId, EntityState)>,
+
     pub round: u32,
     pub queue: VecDeque<(EntityId, Queued)>,
     pub next_round: Vec<Envelope>,
-    /// The handler that is running: whose it is, and why it runs.
-    pub running: Option<(EntityId, EntityInput)>,
+
     pub handler_count: u64,
     pub spawned: Vec<EntityId>,
     pub outbox: Vec<Envelope>,
     pub batch: Batch,
     pub log: FactLog,
-    pub before: Option<Arc<Vec<LiveEntity>>>,
-    /// Found when a character first needs them.
-    pub watchers: Option<Vec<Watcher>>,
+    pub segments: Vec<Segment>,
+    /// Those who could notice a character here, if there is one.
+    pub watchers: Vec<Watcher>,
     pub budget: PathBudget,
     /// The same for characters who give many commands, so that they hold up only each other.
     pub heavy_budget: PathBudget,
@@ -88,16 +87,16 @@ impl TickWork {
             handlers,
             quota,
             options,
-            unhosted: Vec::new(),
+
             round: 1,
             queue: VecDeque::new(),
             next_round: Vec::new(),
-            running: None,
+
             handler_count: 0,
             spawned: Vec::new(),
             outbox: Vec::new(),
-            before: None,
-            watchers: None,
+            segments: Vec::new(),
+            watchers: Vec::new(),
             budget: PathBudget::among(0),
             heavy_budget: PathBudget::among(0),
             extra_envelopes: FxHashMap::default(),
@@ -107,15 +106,23 @@ impl TickWork {
         }
     }
 
+    /// Makes room for what so many entities usually lead to.
+    pub fn reserve(&mut self, count: usize) {
+        self.queue.reserve(count);
+        self.batch.changes.reserve(count);
+        self.segments.reserve(count);
+        self.log.reserve(count);
+    }
+
     pub fn admit(&mut self, mut entity: LiveEntity) -> LiveEntity {
         entity.needs_publishing = true;
         self.log.note_arrival(&entity, self.batch.zone.space, self.batch.tick);
-        self.unhosted.push((entity.id, EntityState::new(entity.fields.clone())));
+
         entity
     }
 
     pub fn next_queued(&mut self) -> Option<(EntityId, Queued)> {
-        if self.queue.is_empty() && self.round < ROUNDS {
+        if self.queue.is_empty() && !self.next_round.is_empty() && self.round < ROUNDS {
             self.round += 1;
             self.next_round.sort_by_key(|envelope| envelope.to);
             self.queue.extend(self.next_round.drain(..).map(Queued::mail));
@@ -211,7 +218,7 @@ impl TickWork {
         quota.handler.extra_envelopes = input.payer().map(made);
         quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || client_view.is_some();
         self.handler_count += 1;
-        self.running = Some((entity.id, input.clone()));
+
         let run = HandlerRun {
             random: Random::new(&[view.seed, view.tick.0, entity.id.0, self.handler_count]),
             view: view.clone(),
@@ -230,6 +237,7 @@ impl TickWork {
             reply: None,
             cost: 0.into(),
         };
-        Some(HandlerCall { input, handlers: self.handlers[usize::from(entity.kind)], run })
+        let (handlers, fields) = (self.handlers[usize::from(entity.kind)], entity.fields.clone());
+        Some(HandlerCall { input, handlers, fields, run })
     }
 }
