@@ -1,4 +1,4 @@
-//! The world moves an NPC that walks in a straight line by dead reckoning, without running its controller
+//! The world moves a body that walks in a straight line by dead reckoning, without running its controller
 //! on every tick. The result has to be the same as if it had.
 
 use zonecast::{IVec2, metres};
@@ -53,4 +53,46 @@ fn a_walker_is_saved_and_hit_where_it_has_got_to() {
     sim.restart_world();
     sim.until(|sim| sim.truth.bodies.contains_key(&dummy));
     assert!(distance(sim.truth.position(dummy), before) <= metres(6));
+}
+
+#[test]
+fn a_player_goes_where_the_controller_would_take_it_between_its_inputs() {
+    for seed in 0..6 {
+        let mut setup = Setup { seed, keyframe_ticks: Some(33), ..Setup::lagging(100, 0) };
+        setup.map.block("", at(70, 40), at(74, 90));
+        let terrain = Terrain::new(setup.map.layout().clone());
+        let mut sim = Sim::new(setup);
+        let ada = sim.join(at(55, 55));
+        let direction = IVec2::new(sim.random.range(300..=700), sim.random.range(-700..=700));
+        sim[ada].steer(direction);
+        sim.run(ms(500));
+
+        let movement =
+            Movement { speed: 250, acceleration: 0, radius: RADIUS, jump: 0, gravity: 0 };
+        let mut expected = ControllerState::at(sim.position(ada).extend(0));
+        for tick in 0..300 {
+            let before = sim.truth.tick;
+            sim.until(|sim| sim.truth.tick > before);
+            expected =
+                expected.step(Intent { direction, ..Intent::default() }, &movement, &terrain);
+            assert_eq!(sim.position(ada), expected.position.truncate(), "seed {seed}, tick {tick}");
+        }
+        assert!(sim.verify_recordings().unwrap() > 300);
+    }
+}
+
+#[test]
+fn a_timer_that_has_sent_mail_does_not_fire_again_after_a_crash() {
+    for delay in (0..10).map(|step| 300 + 100 * step) {
+        let mut sim = Sim::new(Setup::default());
+        let ada = sim.join(at(30, 30));
+        let (id, before) = (sim.id(ada), sim.gold(ada));
+        // The first timer only steers and sets the second, and so may wait for a checkpoint.
+        let gift = Act::Gain(1).to(id).after(100);
+        sim.spawn(ada, at(35, 30), Act::All(vec![Act::Walk(IVec2::X), gift]).after(delay));
+        sim.until(|sim| sim.gold(ada) > before);
+        sim.restart_world();
+        sim.run(seconds(4));
+        assert_eq!(sim.disk.gold(id), before + 1, "after {delay} ms");
+    }
 }

@@ -41,20 +41,34 @@ impl From<io::Error> for BlockError {
 /// The most a block holds, compressed or not, and so the most that a file can make a reader keep.
 pub const MAX_BLOCK_BYTES: usize = 64 << 20;
 
+/// After a block that has shrunk by less than a fifth, so many are stored as they are. Compressing takes
+/// longer than all else that a recorder does.
+const UNCOMPRESSED_BLOCKS: u32 = 15;
+/// A smaller block says nothing of how well the next would shrink.
+const MIN_TELLING_BYTES: usize = 32 << 10;
+
 pub struct BlockWriter<W> {
     pub out: W,
     checksum: u64,
+    /// How many more blocks are not to be compressed.
+    uncompressed: u32,
 }
 
 impl<W: Write> BlockWriter<W> {
     pub fn new(mut out: W, FileHeader { magic, format }: FileHeader) -> io::Result<Self> {
         out.write_all(&[magic.as_slice(), &format.to_be_bytes()].concat())?;
-        Ok(BlockWriter { out, checksum: format.into() })
+        Ok(BlockWriter { out, checksum: format.into(), uncompressed: 0 })
     }
 
     pub fn write(&mut self, block: &[u8]) -> io::Result<()> {
-        let mut packed = Vec::new();
-        DeflateEncoder::new(block, Compression::fast()).read_to_end(&mut packed)?;
+        let level = if self.uncompressed > 0 { Compression::none() } else { Compression::fast() };
+        let mut packed = Vec::with_capacity(block.len() + block.len() / 64);
+        DeflateEncoder::new(block, level).read_to_end(&mut packed)?;
+        let is_futile = block.len() >= MIN_TELLING_BYTES && packed.len() > block.len() / 5 * 4;
+        self.uncompressed = match self.uncompressed {
+            0 if is_futile => UNCOMPRESSED_BLOCKS,
+            left => left.saturating_sub(1),
+        };
         self.frame(&packed)
     }
 

@@ -25,6 +25,8 @@ const FLUSH_BYTES: usize = 64 * 1024;
 const KEYFRAME_EVERY: Duration = Duration::from_secs(60);
 /// Files go whole, so they are kept to about this share of the limit.
 const FILES_IN_LIMIT: u64 = 8;
+/// But a keyframe is slow to make, so a file may grow to this many times its size, within half of the limit.
+const KEYFRAMES_IN_FILE: u64 = 6;
 const BLOCK_BYTES: usize = 1 << 20;
 
 /// Keeps the newest stretch of a world's past in a directory.
@@ -103,7 +105,7 @@ impl RecordingWriter {
     fn try_write(&mut self, RecordedTick { keyframe, frame }: RecordedTick) -> io::Result<()> {
         if let Some(encode) = keyframe {
             self.close();
-            self.current = Some(self.begin(&encode(), &frame)?);
+            self.current = Some(self.begin(encode(), &frame)?);
         }
         let Some(current) = &mut self.current else { return Ok(()) };
         add_item(&mut current.pending, &pack::encode_compact(&frame));
@@ -114,18 +116,17 @@ impl RecordingWriter {
         Ok(())
     }
 
-    fn begin(&mut self, keyframe: &Keyframe, first: &RecordedFrame) -> io::Result<OpenFile> {
+    fn begin(&mut self, keyframe: Keyframe, first: &RecordedFrame) -> io::Result<OpenFile> {
         let label = RecordingLabel {
             header: self.header.clone(),
             tick: keyframe.tick,
             time_ms: first.time_ms,
         };
         let mut blocks = BlockWriter::new(Vec::new(), FILE_HEADER)?;
-        for item in [pack::encode(&label), pack::encode_compact(keyframe)] {
-            let mut bytes = Vec::new();
-            add_item(&mut bytes, &item);
-            bytes.chunks(BLOCK_BYTES).try_for_each(|block| blocks.write(block))?;
-        }
+        let mut head = Vec::new();
+        add_item(&mut head, &pack::encode(&label));
+        head.chunks(BLOCK_BYTES).try_for_each(|block| blocks.write(block))?;
+        write_keyframe(keyframe, &mut blocks)?;
         // Checked before anything is deleted to make room for it.
         let (keyframe_bytes, limit) = (blocks.out.len() as u64, self.folder.limit_bytes);
         if keyframe_bytes > limit / 3 {
@@ -133,7 +134,7 @@ impl RecordingWriter {
                 "a keyframe takes {keyframe_bytes} bytes, over a third of the limit of {limit}"
             )));
         }
-        let (file, began) = (self.folder.create()?, keyframe.tick);
+        let (file, began) = (self.folder.create()?, label.tick);
         let mut current = OpenFile { file, blocks, pending: Vec::new(), began, keyframe_bytes };
         current.flush(&mut self.folder).map(|()| current)
     }
@@ -142,7 +143,10 @@ impl RecordingWriter {
     fn is_complete(&self, current: &OpenFile) -> bool {
         let bytes = self.folder.files.back().map_or(0, |&(_, bytes)| bytes);
         let is_old = self.last_tick.since(current.began) >= self.header.rate.ticks(KEYFRAME_EVERY);
-        let is_large = bytes >= self.folder.limit_bytes / FILES_IN_LIMIT;
+        let limit = self.folder.limit_bytes;
+        let is_large = bytes
+            >= (KEYFRAMES_IN_FILE * current.keyframe_bytes)
+                .clamp(limit / FILES_IN_LIMIT, limit / 2);
         (is_old || is_large) && bytes >= 2 * current.keyframe_bytes
     }
 }
@@ -156,6 +160,19 @@ impl Drop for RecordingWriter {
 fn add_item(out: &mut Vec<u8>, item: &[u8]) {
     out.extend((item.len() as u32).to_be_bytes());
     out.extend(item);
+}
+
+/// Writes the item without a copy of the engine's state, which in a large world is a tenth of its memory.
+fn write_keyframe(keyframe: Keyframe, blocks: &mut BlockWriter<Vec<u8>>) -> io::Result<()> {
+    let Keyframe { tick, entities, state } = keyframe;
+    let mut head = vec![0; size_of::<u32>()];
+    pack::put_array(&mut head, 3);
+    pack::put_compact(&mut head, &tick);
+    pack::put_compact(&mut head, &{ entities });
+    pack::put_bin_length(&mut head, state.len());
+    let length = (head.len() - size_of::<u32>() + state.len()) as u32;
+    head[..size_of::<u32>()].copy_from_slice(&length.to_be_bytes());
+    head.chunks(BLOCK_BYTES).chain(state.chunks(BLOCK_BYTES)).try_for_each(|it| blocks.write(it))
 }
 
 impl OpenFile {

@@ -71,13 +71,16 @@ impl DataDirectory {
                 found.commits, found.entries, expected.commits, expected.entries
             )));
         }
+        // Those of a commit that was lost. The next one has its number.
+        directory.table.remove_unused_files()?;
         Ok(directory)
     }
 
     /// Makes the table's last write durable.
     pub fn sync(&mut self) -> Result<(), Fault> {
         self.table.sync()?;
-        Ok(self.checksum_file.write(self.table.digest)?)
+        self.checksum_file.write(self.table.digest)?;
+        Ok(self.table.remove_unused_files()?)
     }
 }
 

@@ -6,6 +6,7 @@ mod deltas;
 mod directory;
 mod fault;
 mod open_store;
+mod part_files;
 mod restore;
 mod table;
 

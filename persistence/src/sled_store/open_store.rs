@@ -14,6 +14,7 @@ use zonecast_protocol::{EntityId, pack};
 use super::deltas::DeltaLog;
 use super::directory::DataDirectory;
 use super::fault::{Fault, guard};
+use super::table::SledTable;
 use crate::encoding::item::{self, Key};
 use crate::system::lock;
 use crate::{Commit, StoreError};
@@ -28,11 +29,14 @@ struct CutPosition {
 }
 
 impl CutPosition {
-    /// A commit is about to replace `old`.
-    fn save_old_value(&mut self, key: Key, old: &Option<Vec<u8>>) {
-        if key >= self.next {
-            self.old_values.entry(key).or_insert_with(|| old.clone());
+    /// A commit is about to replace what a key holds.
+    fn save_old_value(&mut self, key: Key, table: &SledTable) -> Result<(), Fault> {
+        if key >= self.next
+            && let btree_map::Entry::Vacant(entry) = self.old_values.entry(key)
+        {
+            entry.insert(table.get(key)?);
         }
+        Ok(())
     }
 }
 
@@ -71,10 +75,13 @@ impl OpenStore {
         self.with_directory(|directory| {
             changes.extend(directory.deltas.commit(commit.deltas, commit.entities.into_keys()));
             // A cut that is taken after this line sees all of the commit, and those before, none.
-            let cuts = self.open_cuts();
-            directory.table.write(changes, |key, old| {
-                cuts.iter().for_each(|position| lock(position).save_old_value(key, old));
-            })?;
+            for position in self.open_cuts() {
+                let mut position = lock(&position);
+                changes
+                    .iter()
+                    .try_for_each(|(key, _)| position.save_old_value(*key, &directory.table))?;
+            }
+            directory.table.write(changes)?;
             directory.sync()
         })
     }

@@ -84,12 +84,12 @@ fn fill(
         bytes += value.len();
         batch.push((key, Some(value)));
         if bytes >= BATCH_BYTES {
-            guard(dir, || table.write(batch, |_, _| {}))?;
+            guard(dir, || table.write(batch))?;
             (batch, bytes) = (Vec::new(), 0);
         }
     }
     Ok(guard(dir, || {
-        table.write(batch, |_, _| {})?;
+        table.write(batch)?;
         table.sync()?;
         ChecksumFile::create(dir, table.digest)?;
         fs::remove_file(dir.join(RESTORING))?;

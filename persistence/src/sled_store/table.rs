@@ -2,12 +2,13 @@
 //! with fsync. Every workaround for sled is here.
 
 use std::fs::{self, File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, thread};
 
 use super::checksum_file::Digest;
 use super::fault::Fault;
+use super::part_files::{self, PartFile};
 use crate::encoding::item::{EncodedEntry, Key};
 use crate::system::files;
 
@@ -33,6 +34,9 @@ pub struct SledTable {
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
     pub digest: Digest,
+    folder: PathBuf,
+    /// The part files that it no longer refers to.
+    unused_files: Vec<PathBuf>,
 }
 
 impl SledTable {
@@ -54,13 +58,17 @@ impl SledTable {
         }
         wait_for_release(&folder.join("db"))?;
         remove_unfinished_index(folder)?;
-        let table = SledTable::start(folder)?;
+        let mut table = SledTable::start(folder)?;
+        table.unused_files = part_files::list(folder)?;
 
         let mut found = Digest { commits: table.digest.commits, ..Digest::default() };
         let mut next = Key::META;
         while next != Key::END {
-            for (key, value) in table.page(&mut next)? {
+            for (key, value) in table.stored_page(&mut next)? {
                 found.add(key, &value);
+                if let Some(file) = PartFile::from_bytes(&value) {
+                    table.unused_files.retain(|path| *path != file.path(folder));
+                }
             }
         }
         if found != table.digest {
@@ -82,10 +90,20 @@ impl SledTable {
         let log = File::options().write(true).open(folder.join("db"))?;
         files::sync_dir(folder)?;
         let digest = db.get(DIGEST_KEY)?.and_then(|bytes| Digest::from_bytes(&bytes));
-        Ok(SledTable { db, log, digest: digest.unwrap_or_default() })
+        let (digest, folder) = (digest.unwrap_or_default(), folder.into());
+        Ok(SledTable { db, log, digest, folder, unused_files: Vec::new() })
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
+        self.get_stored(key)?.map(|stored| self.resolve(stored)).transpose()
+    }
+
+    /// The value that sled holds, or refers to.
+    fn resolve(&self, stored: Vec<u8>) -> Result<Vec<u8>, Fault> {
+        PartFile::from_bytes(&stored).map_or(Ok(stored), |file| file.read(&self.folder))
+    }
+
+    fn get_stored(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
         let mut value = Vec::new();
         while let Some(chunk) = self.db.get(chunk_key(key, value.len() / CHUNK_BYTES))? {
             value.extend_from_slice(&chunk);
@@ -98,6 +116,11 @@ impl SledTable {
 
     /// Reads some entries from `next` on, and moves it to the first one left, or to [`Key::END`].
     pub fn page(&self, next: &mut Key) -> Result<Vec<EncodedEntry>, Fault> {
+        let resolve = |(key, stored)| Ok((key, self.resolve(stored)?));
+        self.stored_page(next)?.into_iter().map(resolve).collect()
+    }
+
+    fn stored_page(&self, next: &mut Key) -> Result<Vec<EncodedEntry>, Fault> {
         let (mut page, mut bytes) = (Vec::<EncodedEntry>::new(), 0);
         for pair in self.db.range(next.to_bytes()..) {
             let (key, chunk) = pair?;
@@ -117,21 +140,25 @@ impl SledTable {
         Ok(page)
     }
 
-    /// Applies `changes` to distinct keys as one commit, and shows `replaced` what each key held.
-    pub fn write(
-        &mut self,
-        changes: Vec<KeyChange>,
-        mut replaced: impl FnMut(Key, &Option<Vec<u8>>),
-    ) -> Result<(), Fault> {
+    /// Applies `changes` to distinct keys as one commit. They add at most one part to the delta log.
+    pub fn write(&mut self, changes: Vec<KeyChange>) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();
         let count = changes.len();
-        for (key, new) in changes {
-            let old = self.get(key)?;
+        self.digest.commits += 1;
+        for (key, mut new) in changes {
+            if let Some(part) = &mut new
+                && key.holds_deltas()
+                && part.len() >= part_files::MIN_BYTES
+            {
+                *part = PartFile::create(&self.folder, self.digest.commits, part)?.to_bytes();
+            }
+            let old = self.get_stored(key)?;
             if old == new {
                 continue;
             }
-            replaced(key, &old);
             if let Some(old) = old {
+                self.unused_files
+                    .extend(PartFile::from_bytes(&old).map(|it| it.path(&self.folder)));
                 self.digest.remove(key, &old);
                 for index in 0..old.len().div_ceil(CHUNK_BYTES) {
                     batch.remove(&chunk_key(key, index));
@@ -144,7 +171,6 @@ impl SledTable {
                 }
             }
         }
-        self.digest.commits += 1;
         batch.insert(&DIGEST_KEY, self.digest.to_bytes());
         self.db.apply_batch(batch)?;
         collect_garbage(count);
@@ -155,6 +181,11 @@ impl SledTable {
         // On Linux this is only `sync_file_range`, which leaves the data in the drive's cache.
         self.db.flush()?;
         Ok(self.log.sync_all()?)
+    }
+
+    /// Call it only once no crash can bring an earlier commit back.
+    pub fn remove_unused_files(&mut self) -> io::Result<()> {
+        self.unused_files.drain(..).try_for_each(fs::remove_file)
     }
 }
 

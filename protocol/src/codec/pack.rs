@@ -154,6 +154,11 @@ pub fn put_bin(out: &mut Vec<u8>, bytes: &[u8]) {
     put(out, serde_bytes::Bytes::new(bytes));
 }
 
+/// Appends the start of a binary value, whose bytes are to follow.
+pub fn put_bin_length(out: &mut Vec<u8>, length: usize) {
+    rmp::encode::write_bin_len(out, length as u32).expect("a Vec accepts any write");
+}
+
 /// Encodes `value`, with struct fields named.
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     let mut out = Vec::with_capacity(32);

@@ -1,4 +1,6 @@
 //! What is written to disk: saved worlds and recordings.
 
+mod fact;
+mod packed_facts;
 pub mod recorded;
 pub mod saved;

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::motion::Motion;
-use crate::saved::{MailStage, Topic};
-use crate::{EntityId, KindId, Moment, Named, Raw, Space, Tick, TickRate};
+pub use super::fact::{EntitySnapshot, Fact, HandlerCause, Shape};
+use super::packed_facts;
+use crate::{EntityId, Tick, TickRate};
 use zonecast_maths::map::Layout;
 
 /// The version of the stored forms in this module.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// What stays the same while a world runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,84 +67,11 @@ pub struct RecordedFrame {
     /// When it ended, in milliseconds since 1970, by a clock that can jump.
     pub time_ms: u64,
     /// What happened, zone by zone, in order.
+    #[serde(with = "packed_facts")]
     pub facts: Vec<(EntityId, Fact)>,
     /// Everything that entered the world.
     #[serde(with = "serde_bytes")]
     pub inputs: Vec<u8>,
-}
-
-/// All that can be shown of an entity.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct EntitySnapshot {
-    /// Its kind.
-    pub kind: KindId,
-    /// Whether it is a player's character.
-    pub character: bool,
-    /// Its map and instance.
-    pub space: Space,
-    /// How it has been moving since that motion's tick.
-    pub motion: Motion,
-    /// Its body.
-    pub shape: Shape,
-    /// All its fields.
-    pub fields: Arc<[Raw]>,
-}
-
-/// A body, as shots meet it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shape {
-    /// In millimetres.
-    pub radius: i32,
-    /// Whether shots can hit it.
-    pub hittable: bool,
-}
-
-/// Something that happened to one entity.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fact {
-    /// It was spawned, or loaded.
-    Entered(Box<EntitySnapshot>),
-    /// It was despawned, or went offline.
-    Gone,
-    /// A player logged in to it, or with `false`, its connection ended.
-    Played(bool),
-    /// It left the straight line that it was on, or turned.
-    Moved(Motion),
-    /// Its body changed.
-    Shaped(Shape),
-    /// A handler ran, and did nothing if there is a refusal. What it did follows. A timer's is left
-    /// out if it only steered and set timers.
-    Handled(Box<HandlerCause>, Option<String>),
-    /// The field with this number changed.
-    Field(u8, Raw),
-    /// It sent mail to this entity.
-    Sent(EntityId, MailStage, Topic, Raw),
-    /// It emitted an event.
-    Emitted(Named),
-    /// A hash of all its state, once a second if that may have changed.
-    Checksum(u32),
-}
-
-/// Why a handler ran.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum HandlerCause {
-    /// The entity is new.
-    Spawn,
-    /// Its player gave a command.
-    Command {
-        /// The command.
-        command: Named,
-        /// The time that shots were judged at, which is when the player was drawing the others.
-        seen: Moment,
-    },
-    /// It got mail from this entity.
-    Mail(EntityId, Topic, Raw),
-    /// Its mail to this entity came back.
-    Returned(EntityId, Topic, Raw),
-    /// A timer fired.
-    Timer(Topic, Raw),
-    /// The engine called the hook of this name, with this.
-    Hook(String, Raw),
 }
 
 /// What a world gives the recorder after each tick.

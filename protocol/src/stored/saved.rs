@@ -14,7 +14,7 @@ use crate::{EntityId, Group, Raw, Tick};
 use zonecast_maths::controller::Movement;
 
 /// The version of the stored forms in this module, in stores and snapshots alike.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The facts about a whole world, as of one commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
