@@ -205,3 +205,25 @@ fn a_private_map_waits_for_a_player_whose_connection_is_lost_but_not_for_ever() 
         assert_eq!((&*sim[ada].terrain().unwrap().layout().name, things(&sim).len()), (map, loot));
     }
 }
+
+#[test]
+fn a_large_world_of_an_earlier_release_is_rewritten_over_several_commits() {
+    let mut map = field();
+    for n in 0..2_400 {
+        map.place(Dummy::default(), at(5 + n % 50 * 5, 5 + n / 50 * 5));
+    }
+    let mut sim = Sim::new(Setup { map, ..Setup::default() });
+    sim.until(|sim| sim.disk.entities.len() >= 2_400);
+    sim.crash_world();
+    for record in sim.disk.entities.values_mut() {
+        Arc::make_mut(&mut record.entity_meta).is_placed = None;
+    }
+    sim.start_world().unwrap();
+
+    let rewritten = |sim: &Sim| {
+        sim.disk.entities.values().filter(|it| it.entity_meta.is_placed.is_some()).count()
+    };
+    sim.until(|sim| rewritten(sim) > 0);
+    assert!(rewritten(&sim) <= 1_000);
+    sim.until(|sim| rewritten(sim) == sim.disk.entities.len());
+}

@@ -53,6 +53,8 @@ pub(crate) struct LiveEntity {
     pub due: Tick,
     /// Whether something has changed that belongs in this tick's commit.
     pub unsaved: bool,
+    /// Whether its record lacks only what an earlier release did not save. That can wait for its turn.
+    pub is_outdated: bool,
     /// Whether its heading or its timers have changed, for which a [`TransformDelta`] will do.
     pub(super) steered: bool,
     /// Whether a handler on this tick has done more than follow a timer by steering and setting timers. One
@@ -103,6 +105,7 @@ impl LiveEntity {
             simulated_to: Tick(0),
             due: Tick(0),
             unsaved: true,
+            is_outdated: false,
             steered: false,
             has_acted: false,
             moved_since_save: false,
@@ -137,7 +140,10 @@ impl LiveEntity {
             ground = free_if_shut_in(map, record.id, ground, body.movement.radius, &mut meta.walls);
         }
         body.kinetics.position = ground.extend(0);
-        entity.unsaved = ground != at || record.map != map.name || meta != *record.entity_meta;
+        entity.is_outdated = meta != *record.entity_meta;
+        entity.unsaved = ground != at
+            || record.map != map.name
+            || entity.is_outdated && record.character.is_some();
         entity.is_loaded = true;
         entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Spawn);
         (entity.timers, entity.meta) = (record.timers.into_iter().collect(), Arc::new(meta));
@@ -149,7 +155,7 @@ impl LiveEntity {
     pub fn record(&mut self, rules: &RuleTables, space: Space) -> Record {
         let (kind, TransformDelta { position, facing, direction, timers }) =
             (rules.kind(self.kind), self.delta());
-        self.unsaved = false;
+        (self.unsaved, self.is_outdated) = (false, false);
         Record {
             id: self.id,
             kind: kind.name.clone(),
@@ -202,7 +208,8 @@ impl LiveEntity {
 
     /// Whether the next checkpoint has to save it or record its checksum, even if it is left alone.
     pub fn awaits_checkpoint(&self) -> bool {
-        self.steered || self.moved_since_save || self.unchecked || self.step() != IVec2::ZERO
+        let is_behind = self.steered || self.moved_since_save || self.is_outdated;
+        is_behind || self.unchecked || self.step() != IVec2::ZERO
     }
 
     /// Starts to fetch what it keeps elsewhere.

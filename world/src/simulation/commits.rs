@@ -13,6 +13,10 @@ use zonecast_protocol::{Close, EntityId, SessionKey, Tick, TickRate};
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);
 
+/// About the most outdated records that a checkpoint rewrites. A large world's, all in one commit, would keep
+/// every player waiting for it, and take more memory than the world.
+const REWRITES: usize = 1_000;
+
 /// Skipping ticks breaks a recording, and a keyframe for each break would add to the overload that
 /// caused it. So the next keyframe waits until none has been skipped for this long.
 const SKIP_COOLDOWN: Duration = Duration::from_secs(10);
@@ -66,6 +70,12 @@ impl Commits {
     pub fn next_checkpoint(&self) -> Tick {
         let every = self.rate.ticks(CHECKPOINT);
         Tick((self.meta.tick.0 / every + 1) * every)
+    }
+
+    /// How many checkpoints take turns to rewrite the outdated records of so many entities, and which this is.
+    pub fn rewrite_turn(&self, entities: usize) -> (u64, u64) {
+        let turns = if self.is_last { 1 } else { entities.div_ceil(REWRITES).max(1) as u64 };
+        (turns, self.meta.tick.0 / self.rate.ticks(CHECKPOINT) % turns)
     }
 
     pub fn close_session(&mut self, session: SessionKey, close: Close) {

@@ -11,16 +11,16 @@ const SIDE: usize = 8;
 const WORD_BITS: usize = u64::BITS as usize;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Grid {
+pub(super) struct SegmentGrid {
     corner: IVec2,
     cell_size: i32,
     /// For each 64 slots, the columns and then the rows.
     words: Vec<[[u64; SIDE]; 2]>,
 }
 
-impl Grid {
-    pub fn new(corner: IVec2, zone_size: i32) -> Grid {
-        Grid { corner, cell_size: (zone_size / SIDE as i32).max(1), words: Vec::new() }
+impl SegmentGrid {
+    pub fn new(corner: IVec2, zone_size: i32) -> SegmentGrid {
+        SegmentGrid { corner, cell_size: (zone_size / SIDE as i32).max(1), words: Vec::new() }
     }
 
     /// The columns and the rows that a box touches. What is outside the zone counts as in its outer cells.
@@ -30,6 +30,10 @@ impl Grid {
             cell.clamp(IVec2::ZERO, IVec2::splat(SIDE as i32 - 1))
         });
         [0, 1].map(|axis| first[axis] as usize..last[axis].max(first[axis]) as usize + 1)
+    }
+
+    pub fn prefetch(&self) {
+        zonecast_maths::prefetch(&self.words[..]);
     }
 
     /// Gives a slot a box, in place of any that it had.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::map::Layout;
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
-use super::grid::Grid;
+use super::grid::SegmentGrid;
 use super::segment::Segment;
 use super::zone_history::ZoneHistory;
 
@@ -52,8 +52,10 @@ impl History {
         if segments.is_empty() {
             return;
         }
-        let empty = || ZoneHistory::new(Grid::new(key.corner(layout), layout.zone_size)).into();
+        let empty =
+            || ZoneHistory::new(SegmentGrid::new(key.corner(layout), layout.zone_size)).into();
         let zone = Arc::make_mut(self.zones.entry(key).or_insert_with(empty));
+        zone.prefetch(segments);
         for &segment in segments {
             let step = segment.velocity.truncate().abs().max_element();
             self.reach = self.reach.max(segment.pose.radius + step);

@@ -6,15 +6,16 @@ use std::collections::VecDeque;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use zonecast_maths::prefetch;
 use zonecast_protocol::{EntityId, Tick};
 
-use super::grid::Grid;
+use super::grid::SegmentGrid;
 use super::segment::{Pose, Segment};
 
 const NEVER: Tick = Tick(u64::MAX);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Slot {
+struct HistorySlot {
     segment: Segment,
     /// The first tick that it no longer describes, which is after its start.
     until: Tick,
@@ -24,7 +25,7 @@ struct Slot {
     is_newest: bool,
 }
 
-impl Slot {
+impl HistorySlot {
     fn pose_at(&self, tick: Tick) -> Option<Pose> {
         (self.segment.start..self.until).contains(&tick).then(|| self.segment.pose_at(tick))
     }
@@ -32,8 +33,8 @@ impl Slot {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ZoneHistory {
-    slots: Vec<Slot>,
-    grid: Grid,
+    slots: Vec<HistorySlot>,
+    grid: SegmentGrid,
     newest: FxHashMap<EntityId, u32>,
     /// The slots whose segments have ended, in the order that they did.
     ended: VecDeque<u32>,
@@ -44,7 +45,7 @@ pub(crate) struct ZoneHistory {
 }
 
 impl ZoneHistory {
-    pub(super) fn new(grid: Grid) -> ZoneHistory {
+    pub(super) fn new(grid: SegmentGrid) -> ZoneHistory {
         let (slots, newest, ended, watchers, changed_at) = Default::default();
         ZoneHistory { slots, grid, newest, ended, watchers, changed_at }
     }
@@ -77,8 +78,9 @@ impl ZoneHistory {
     pub fn find(&self, id: EntityId, tick: Tick) -> Option<Pose> {
         let mut slot = &self.slots[*self.newest.get(&id)? as usize];
         while tick < slot.segment.start {
-            let is_earlier =
-                |it: &&Slot| it.segment.pose.id == id && it.segment.start < slot.segment.start;
+            let is_earlier = |it: &&HistorySlot| {
+                it.segment.pose.id == id && it.segment.start < slot.segment.start
+            };
             slot = self.slots.get(slot.previous as usize).filter(is_earlier)?;
         }
         slot.pose_at(tick)
@@ -91,6 +93,15 @@ impl ZoneHistory {
             let at = pose.position.truncate();
             at.cmpge(min).all() && at.cmple(max).all()
         })
+    }
+
+    /// Starts to fetch what writing these will touch, so that the waits for it overlap.
+    pub(super) fn prefetch(&self, segments: &[Segment]) {
+        let current = segments.iter().filter_map(|segment| self.newest.get(&segment.pose.id));
+        for &index in self.ended.iter().take(segments.len()).chain(current) {
+            prefetch(&self.slots[index as usize]);
+        }
+        self.grid.prefetch();
     }
 
     /// Begins a body's next segment. Of its past, only the current segment can be replaced. No tick before
@@ -112,12 +123,13 @@ impl ZoneHistory {
             }
             (segment, slot.is_newest) = (segment.clipped_to(slot.until), false);
         }
-        let index = self.store(Slot { segment, until: NEVER, previous, is_newest: true }, oldest);
+        let index =
+            self.store(HistorySlot { segment, until: NEVER, previous, is_newest: true }, oldest);
         self.grid.place(index as usize, segment.bounds());
         self.newest.insert(id, index);
     }
 
-    fn store(&mut self, slot: Slot, oldest: Tick) -> u32 {
+    fn store(&mut self, slot: HistorySlot, oldest: Tick) -> u32 {
         let is_free = |index: &mut u32| self.slots[*index as usize].until <= oldest;
         let Some(index) = self.ended.pop_front_if(is_free) else {
             // Doubling would leave a third of a world's slots empty.

@@ -142,6 +142,7 @@ impl World {
         let options = TickOptions {
             checkpoint: commits.is_checkpoint(),
             next_checkpoint: commits.next_checkpoint(),
+            rewrite_turn: commits.rewrite_turn(directory.live.len()),
             publish_all: mem::take(&mut zones.publish_all) || commits.is_last,
             record: self.recorder.is_some(),
             keyframe: self.recorder.as_ref().is_some_and(TickRecorder::is_taking_keyframe),

@@ -17,7 +17,7 @@ pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
 
 /// Moves and saves an entity. Returns whether it stays in the zone, and if so, schedules it.
 pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> bool {
-    let TickWork { view, batch, log, outbox, options, evacuate, segments, .. } = work;
+    let TickWork { view, batch, log, outbox, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
     // A session is welcomed only with its character's place, even if that travels at once.
@@ -46,16 +46,14 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
     }
     entity.advance(rules, batch);
     log.note_move(entity, now);
-    if options.checkpoint {
-        log.note_checksum(entity);
-    }
-    entity.save(rules, options.checkpoint, batch);
+    work.save(entity);
+    let rules = &*work.view.rules;
     // This is where a crossing is noticed. Everyone leaves a zone that is passing to another world.
-    if rules.zone_at(space, entity.body.ground()) != zone || *evacuate {
+    if rules.zone_at(space, entity.body.ground()) != zone || work.evacuate {
         return false;
     }
     if entity.has_left_segment(now) {
-        segments.push(entity.begin_segment(rules, now));
+        work.segments.push(entity.begin_segment(rules, now));
     }
     entity.schedule(rules.map(space), rules.rate, now);
     true

@@ -16,15 +16,15 @@ const PREFETCH_AHEAD: usize = 6;
 
 /// What a tick may want to know of every entity.
 #[derive(Clone, Copy)]
-struct Flags {
+struct SlotFlags {
     is_character: bool,
     awaits_checkpoint: bool,
 }
 
-impl Flags {
-    fn of(entity: &LiveEntity) -> Flags {
+impl SlotFlags {
+    fn of(entity: &LiveEntity) -> SlotFlags {
         let is_character = entity.controller.is_some();
-        Flags { is_character, awaits_checkpoint: entity.awaits_checkpoint() }
+        SlotFlags { is_character, awaits_checkpoint: entity.awaits_checkpoint() }
     }
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct EntityTable<H> {
     all: Arc<Vec<LiveEntity>>,
     hosts: Vec<H>,
     due: Vec<Tick>,
-    flags: Vec<Flags>,
+    flags: Vec<SlotFlags>,
     slots: FxHashMap<EntityId, u32>,
     /// The slots that need attention on the tick in progress.
     awake: Vec<usize>,
@@ -47,7 +47,7 @@ impl<H: EntityHost> EntityTable<H> {
         EntityTable {
             hosts: all.iter().map(|_| H::default()).collect(),
             due: all.iter().map(|entity| entity.due).collect(),
-            flags: all.iter().map(Flags::of).collect(),
+            flags: all.iter().map(SlotFlags::of).collect(),
             slots: all.iter().map(|entity| entity.id).zip(0..).collect(),
             all,
             ..EntityTable::default()
@@ -147,7 +147,7 @@ impl<H: EntityHost> EntityTable<H> {
         self.awake.push(all.len());
         self.hosts.push(H::default());
         self.due.push(AWAKE);
-        self.flags.push(Flags::of(&entity));
+        self.flags.push(SlotFlags::of(&entity));
         // Entities are large, and doubling would leave a third of a world's table empty.
         all.reserve_exact(if all.len() == all.capacity() { 1 + all.len() / 8 } else { 0 });
         all.push(entity);
@@ -192,7 +192,8 @@ impl<H: EntityHost> EntityTable<H> {
         let mut leaving = Vec::new();
         self.for_each_awake(|entity| leaving.extend((!advance(entity)).then_some(entity.id)));
         for slot in self.awake.drain(..) {
-            (self.due[slot], self.flags[slot]) = (self.all[slot].due, Flags::of(&self.all[slot]));
+            (self.due[slot], self.flags[slot]) =
+                (self.all[slot].due, SlotFlags::of(&self.all[slot]));
         }
         leaving.into_iter().map(|id| self.remove(id)).collect()
     }
@@ -220,7 +221,7 @@ impl<H: EntityHost> EntityTable<H> {
             slots.get(index + PREFETCH_AHEAD).inspect(|&&ahead| all[ahead].prefetch());
             all[slot].catch_up(self.now);
             visit(&mut all[slot]);
-            self.flags[slot] = Flags::of(&all[slot]);
+            self.flags[slot] = SlotFlags::of(&all[slot]);
         }
     }
 }

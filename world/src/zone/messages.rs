@@ -65,6 +65,8 @@ pub(crate) struct TickOptions {
     /// Whether to save positions.
     pub checkpoint: bool,
     pub next_checkpoint: Tick,
+    /// A checkpoint rewrites the outdated records whose ids, divided by the first, leave the second.
+    pub rewrite_turn: (u64, u64),
     /// Whether to publish every entity in full, as a new observer needs, and save any that has moved
     /// if this is a checkpoint.
     pub publish_all: bool,

@@ -186,10 +186,7 @@ impl<H: EntityHost> Zone<H> {
     ) -> (Batch, ZoneReport) {
         let left = self.entities.finish(|entity| move_or_leave(entity, &mut work));
         if work.options.checkpoint {
-            self.entities.checkpoint(|entity| {
-                work.log.note_checksum(entity);
-                entity.save(&work.view.rules, true, &mut work.batch);
-            });
+            self.entities.checkpoint(|entity| work.save(entity));
         }
         let (mut removed, mut crossings) = (Vec::new(), Vec::new());
         for entity in left {

@@ -114,6 +114,16 @@ impl TickWork {
         self.log.reserve(count);
     }
 
+    /// Saves and checksums an entity that has ended the tick, as far as either is due.
+    pub fn save(&mut self, entity: &mut LiveEntity) {
+        let TickOptions { checkpoint, rewrite_turn: (turns, turn), .. } = self.options;
+        if checkpoint {
+            self.log.note_checksum(entity);
+            entity.unsaved |= entity.is_outdated && entity.id.0 % turns == turn;
+        }
+        entity.save(&self.view.rules, checkpoint, &mut self.batch);
+    }
+
     pub fn admit(&mut self, mut entity: LiveEntity) -> LiveEntity {
         entity.needs_publishing = true;
         self.log.note_arrival(&entity, self.batch.zone.space, self.batch.tick);
