@@ -34,7 +34,10 @@ pub struct Journal {
     open: Vec<Arc<Batch>>,
     /// The changes of the ticks that have.
     entities: BTreeMap<EntityId, Option<Record>>,
-    deltas: FxHashMap<EntityId, TransformDelta>,
+    /// The last tick's deltas. A checkpoint has one for everything that moves, and is usually committed at once,
+    /// so they are looked up by id only if they have to wait.
+    newest_deltas: Vec<(EntityId, TransformDelta)>,
+    older_deltas: FxHashMap<EntityId, TransformDelta>,
     envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
     accounts: BTreeMap<AccountId, Option<SavedAccount>>,
     transfers: Transfers,
@@ -96,11 +99,12 @@ impl Journal {
 
     fn end_tick(&mut self, end: &TickEnd) {
         let mut wanted = self.wanted.is_some() || end.checkpoint;
-        self.deltas.reserve(self.open.iter().map(|batch| batch.deltas.len()).sum());
+        self.age_deltas();
+        self.newest_deltas.reserve(self.open.iter().map(|batch| batch.deltas.len()).sum());
         for batch in mem::take(&mut self.open) {
             wanted |= batch.urgent;
             for (id, record) in &batch.saves {
-                self.deltas.remove(id);
+                self.older_deltas.remove(id);
                 self.entities.insert(*id, record.clone());
             }
             self.add_deltas(&batch.deltas);
@@ -120,18 +124,24 @@ impl Journal {
         self.wanted = wanted.then(|| end.meta.clone());
     }
 
+    fn age_deltas(&mut self) {
+        self.older_deltas.extend(mem::take(&mut self.newest_deltas));
+    }
+
     fn add_deltas(&mut self, deltas: &[(EntityId, TransformDelta)]) {
         for (id, delta) in deltas {
             match self.entities.get_mut(id) {
                 Some(record) => record.iter_mut().for_each(|record| delta.apply(record)),
-                None => _ = self.deltas.insert(*id, delta.clone()),
+                None => self.newest_deltas.push((*id, delta.clone())),
             }
         }
     }
 
     fn add_cluster_changes(&mut self, cluster_changes: &ClusterChanges, meta: &Meta) {
+        // An entity that is handed off may have been saved by its zone on the same tick.
+        self.age_deltas();
         for record in &cluster_changes.records {
-            self.deltas.remove(&record.id);
+            self.older_deltas.remove(&record.id);
             self.entities.insert(record.id, Some(record.clone()));
         }
         self.add_deltas(&cluster_changes.deltas);
@@ -166,7 +176,10 @@ impl Journal {
             };
         }
         let (entities, envelopes) = (mem::take(&mut self.entities), mem::take(&mut self.envelopes));
-        let deltas = mem::take(&mut self.deltas);
+        let (mut deltas, mut older) =
+            (mem::take(&mut self.newest_deltas), mem::take(&mut self.older_deltas));
+        deltas.iter().for_each(|(id, _)| _ = older.remove(id));
+        deltas.extend(older);
         let (accounts, transfers) = (mem::take(&mut self.accounts), mem::take(&mut self.transfers));
         Commit { meta, entities, deltas, envelopes, accounts, transfers }
     }

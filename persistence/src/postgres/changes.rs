@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
 use tokio_postgres::types::Type;
 use zonecast_protocol::cluster::{LeaseId, Placement};
-use zonecast_protocol::saved::{Meta, Record};
+use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
 use super::client::Parameter;
@@ -51,9 +52,12 @@ impl RowChanges {
 
     pub fn of(commit: &Commit) -> RowChanges {
         let mut changes = RowChanges::default();
-        let touched = commit.entities.keys().chain(commit.deltas.keys());
-        for &id in touched.chain(commit.transfers.placements.keys()).collect::<BTreeSet<_>>() {
-            changes.add_entity(id, commit);
+        let deltas: FxHashMap<_, _> =
+            commit.deltas.iter().map(|(id, delta)| (*id, delta)).collect();
+        for &id in
+            commit.changed().chain(commit.transfers.placements.keys()).collect::<BTreeSet<_>>()
+        {
+            changes.add_entity(id, deltas.get(&id).copied(), commit);
         }
         for (id, envelope) in &commit.envelopes {
             let Some(envelope) = envelope else {
@@ -77,7 +81,7 @@ impl RowChanges {
         changes
     }
 
-    fn add_entity(&mut self, id: EntityId, commit: &Commit) {
+    fn add_entity(&mut self, id: EntityId, delta: Option<&TransformDelta>, commit: &Commit) {
         let saved = commit.entities.get(&id);
         match saved {
             Some(None) => return self.deleted_entities.push(id.0 as i64),
@@ -99,7 +103,7 @@ impl RowChanges {
         };
         self.entity_ids.push(id.0 as i64);
         self.entity_is_saved.push(saved.is_some());
-        self.entity_deltas.push(commit.deltas.get(&id).map(pack::encode_compact));
+        self.entity_deltas.push(delta.map(pack::encode_compact));
         self.entity_leases.push(lease.map(|lease| lease.0 as i64));
         self.entity_is_offline.push(is_offline);
         self.entity_is_fresh.push(is_fresh);

@@ -79,7 +79,7 @@ impl DeltaLog {
     /// has to be written with it.
     pub fn commit(
         &mut self,
-        deltas: FxHashMap<EntityId, TransformDelta>,
+        deltas: Vec<(EntityId, TransformDelta)>,
         replaced: impl Iterator<Item = EntityId>,
     ) -> Vec<KeyChange> {
         let (part_start, mut added) = (self.bytes.len(), deltas.len());
@@ -91,9 +91,14 @@ impl DeltaLog {
             return Vec::new();
         }
         let deltas_start = self.bytes.len();
-        for (id, delta) in deltas {
-            self.latest.insert(id, self.bytes.len());
+        let encode = |(id, delta)| {
+            let start = self.bytes.len();
             pack::put_compact::<LogEntry>(&mut self.bytes, &(id, Some(delta)));
+            (id, start)
+        };
+        // In a loop of their own, the waits for the table's memory overlap.
+        for (id, start) in Vec::from_iter(deltas.into_iter().map(encode)) {
+            self.latest.insert(id, start);
         }
         (self.parts, self.entries) = (self.parts + 1, self.entries + added);
         if self.entries <= 2 * self.latest.len() + SPARE_ENTRIES {

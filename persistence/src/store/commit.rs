@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, SavedAccount};
 use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, Placement};
@@ -15,8 +14,8 @@ pub struct Commit {
     pub meta: Meta,
     /// Entities to save, or with `None`, to delete.
     pub entities: BTreeMap<EntityId, Option<Record>>,
-    /// Movement of other entities, which the store already has.
-    pub deltas: FxHashMap<EntityId, TransformDelta>,
+    /// Movement of other entities, which the store already has. None is listed twice.
+    pub deltas: Vec<(EntityId, TransformDelta)>,
     /// Messages to save, or with `None`, to delete.
     pub envelopes: BTreeMap<EnvelopeId, Option<Envelope>>,
     /// Accounts to save, or with `None`, to delete.
@@ -45,6 +44,11 @@ impl Commit {
     pub fn new(meta: Meta) -> Commit {
         let (entities, deltas, envelopes, accounts, transfers) = Default::default();
         Commit { meta, entities, deltas, envelopes, accounts, transfers }
+    }
+
+    /// The entities that it saves, deletes or moves.
+    pub(crate) fn changed(&self) -> impl Iterator<Item = &EntityId> {
+        self.entities.keys().chain(self.deltas.iter().map(|(id, _)| id))
     }
 
     /// The entities that it deletes or sends away.

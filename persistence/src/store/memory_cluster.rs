@@ -195,8 +195,7 @@ impl MemoryClusterStore {
             self.leases.get(lease).is_some_and(|it| it.owner == Some(node))
                 && !self.unfetched_leases.contains(lease)
         };
-        let mut touched =
-            commit.entities.keys().chain(commit.deltas.keys()).chain(transfers.placements.keys());
+        let mut touched = commit.changed().chain(transfers.placements.keys());
         let may_touch = |id: &EntityId| match (self.locations.get(id), commit.entities.get(id)) {
             (Some(location), _) => has(&location.lease) && !location.is_unfetched,
             (None, Some(None)) => true,
@@ -221,7 +220,7 @@ impl MemoryClusterStore {
                 false => self.unfetched_envelopes.remove(id),
             };
         }
-        for id in commit.entities.keys().chain(commit.deltas.keys()) {
+        for id in commit.changed() {
             self.locations.entry(*id).and_modify(|location| location.handoff = None);
         }
 

@@ -234,7 +234,9 @@ impl BothStores {
                 false => self.pick(&own),
             };
             let is_new = !self.model.image().entities.contains_key(&id);
-            if !(is_new || own.contains(&id) || self.errs()) || commit.deltas.contains_key(&id) {
+            if !(is_new || own.contains(&id) || self.errs())
+                || commit.deltas.iter().any(|it| it.0 == id)
+            {
                 continue;
             }
             if self.random.chance(20) {
@@ -243,7 +245,7 @@ impl BothStores {
                 commit.entities.insert(id, Some(record(id.0, self.steps)));
             }
             if commit.entities.get(&id) != Some(&None) && self.random.chance(40) {
-                commit.deltas.insert(id, delta(self.steps));
+                commit.deltas.push((id, delta(self.steps)));
             }
             if (is_new && !self.errs()) || self.random.chance(50) {
                 let placement = match self.below(8) {

@@ -78,7 +78,7 @@ fn commit(c: &mut Criterion) {
                 };
                 match is_whole {
                     true => _ = commit.entities.insert(EntityId(id), Some(record.clone())),
-                    false => _ = commit.deltas.insert(EntityId(id), delta),
+                    false => commit.deltas.push((EntityId(id), delta)),
                 }
             }
             let began = Instant::now();
