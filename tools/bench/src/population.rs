@@ -22,6 +22,8 @@ pub enum PopulationKind {
     Live,
     /// NPCs that always move, and think once a second.
     Hares,
+    /// Hares that never think, and so stand still. A coin would be picked up.
+    Still,
 }
 
 /// A world of `count` entities at random points of a square of `side` metres.
@@ -46,7 +48,7 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let (kind, state) = match sort {
         PopulationKind::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
         PopulationKind::Live => ("coin", json!({ "amount": gold })),
-        PopulationKind::Hares => ("hare", json!({ "hp": 30 })),
+        PopulationKind::Hares | PopulationKind::Still => ("hare", json!({ "hp": 30 })),
     };
     let think = || Timer { due: Tick(2 + id % 20), topic: Topic::Game, mail: Raw::of("think") };
     Record {

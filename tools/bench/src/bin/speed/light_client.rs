@@ -13,19 +13,22 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 use zonecast::__private::Walker;
-use zonecast::{IVec2, Random, Tick, metres};
+use zonecast::{IVec2, Random, Tick};
 use zonecast_maths::controller::{FULL, Intent};
 use zonecast_maths::geometry::bearing;
+use zonecast_protocol::VERSION;
 use zonecast_protocol::crowd::CROWDS;
-use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Welcome};
+use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Welcome, websocket_framing};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Delivery, Hello, Input, Upstream};
-use zonecast_protocol::{Raw, VERSION};
+
+use crate::shots::{FIRE_INTERVAL, Fire};
+use crate::turns::{Arrivals, MotionReader};
 
 /// As in the SDKs.
 const RENEW: Duration = Duration::from_millis(1_500);
 const PING: Duration = Duration::from_secs(2);
-const FIRE: Duration = Duration::from_secs(1);
+
 /// How far ahead of its newest frame it stamps an input, in ticks.
 const LEAD: u64 = 3;
 
@@ -36,9 +39,11 @@ type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 pub struct Totals {
     pub frames: u64,
     pub bytes: u64,
+    pub framing_bytes: u64,
     pub shots: u64,
     /// Between one client's frames, in milliseconds.
     pub gaps: Vec<f32>,
+    pub arrivals: Arrivals,
 }
 
 pub struct LightClient {
@@ -50,6 +55,7 @@ pub struct LightClient {
     inputs: VecDeque<Input>,
     held: (IVec2, Instant),
     seq: u64,
+    motion_reader: Option<Box<MotionReader>>,
 }
 
 impl LightClient {
@@ -75,11 +81,17 @@ impl LightClient {
                         inputs,
                         held,
                         seq: 0,
+                        motion_reader: None,
                     });
                 }
             }
             sleep(Duration::from_millis(250)).await;
         }
+    }
+
+    /// From now on it also decodes whose motion each frame brings.
+    pub fn read_motion(&mut self) {
+        self.motion_reader = Some(Box::default());
     }
 
     /// Walks, and with `fires`, shoots once a second. It returns only if the connection is lost.
@@ -90,7 +102,7 @@ impl LightClient {
         totals: &RefCell<Totals>,
     ) -> Result<()> {
         let mut soon = |span: Duration| Instant::now() + span * random.range(0..=999) as u32 / 1000;
-        let (mut ping_at, mut fire_at) = (soon(PING), soon(FIRE));
+        let (mut ping_at, mut fire_at) = (soon(PING), soon(FIRE_INTERVAL));
         let (mut walker, mut timer) = (Walker::default(), Box::pin(sleep_until(Instant::now())));
         loop {
             tokio::select! {
@@ -117,7 +129,7 @@ impl LightClient {
                 self.send(Upstream::Ping(0)).await?;
             }
             if now >= fire_at {
-                fire_at += FIRE;
+                fire_at += FIRE_INTERVAL;
                 if let Some((here, _)) = body.filter(|_| fires) {
                     totals.borrow_mut().shots += 1;
                     self.send(self.shot(here, tick, &mut random)).await?;
@@ -132,12 +144,12 @@ impl LightClient {
     }
 
     fn shot(&self, here: IVec2, tick: Tick, random: &mut Random) -> Upstream {
-        let mut aside = || random.range(-metres(30)..=metres(30));
-        let data = Raw::of(&serde_json::json!({ "at": here + IVec2::new(aside(), aside()) }));
+        let command =
+            Named::of(&Fire::at_random(here, random)).expect("it is a variant of an enum");
         let (frame, behind) = (self.newest.0, 2 * self.welcome.frame_ticks);
         Upstream::Command {
             delivery: Delivery::Volatile { reference: 0 },
-            command: Named { name: "fire".into(), data },
+            command,
             claim: Some(Claim { at: tick.into(), seen: frame.back(behind).into(), frame }),
         }
     }
@@ -158,16 +170,23 @@ impl LightClient {
         let Message::Binary(bytes) = message else { return Ok(()) };
         let totals = &mut *totals.borrow_mut();
         totals.bytes += bytes.len() as u64;
+        totals.framing_bytes += websocket_framing(bytes.len()) as u64;
         match Downstream::decode(&bytes)? {
             Some(Downstream::Frame(frame)) => {
                 let (tick, now) = (self.newest.0 + frame.advance, Instant::now());
                 totals.frames += 1;
                 totals.gaps.push((now - self.newest.1).as_secs_f32() * 1000.0);
                 self.newest = (tick, now);
+                if let Some(reader) = &mut self.motion_reader {
+                    reader.read(&frame, tick, &self.welcome, &mut totals.arrivals)?;
+                }
                 if !frame.own.is_empty() {
                     let own = self.own.insert(Own::decode(frame.own, tick)?);
                     self.inputs.retain(|input| input.seq > own.ack);
                 }
+            }
+            Some(Downstream::Pong(_, time)) => {
+                self.motion_reader.iter_mut().for_each(|it| it.note_pong(time))
             }
             Some(Downstream::Pace(frame_ticks)) => self.welcome.frame_ticks = frame_ticks,
             Some(Downstream::Welcome(_) | Downstream::Waiting) => {

@@ -2,12 +2,21 @@
 //! `tools/bench/speed` builds and runs it, and `docs/internals/performance.md` explains the figures.
 
 mod accuracy;
+mod capacity;
 mod chart;
+mod decoding_client;
 mod drive;
 mod figures;
 mod light_client;
+mod runner;
+mod scenario;
+mod scenery;
+mod sdk;
 mod server;
+mod shots;
 mod trials;
+mod truth;
+mod turns;
 
 use clap::Parser;
 
@@ -28,7 +37,7 @@ enum Command {
 
 fn main() -> anyhow::Result<()> {
     match Cli::parse() {
-        Cli { command: Some(Command::Once(options)), .. } => drive::run(&options),
+        Cli { command: Some(Command::Once(options)), .. } => drive::run(options),
         Cli { trials, .. } => trials::run(&trials),
     }
 }

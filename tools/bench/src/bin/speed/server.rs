@@ -8,7 +8,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use zonecast_bench::population::{self, PopulationKind};
+use zonecast_bench::population;
+
+use crate::scenario::Setup;
 
 const MS_PER_JIFFY: f64 = 10.0;
 
@@ -36,6 +38,12 @@ fn numbers(path: &str, marker: &str) -> Result<Vec<f64>> {
     Ok(rest.split_whitespace().map(|word| word.parse().unwrap_or(0.0)).collect())
 }
 
+/// A process's time outside the kernel and in it, in milliseconds.
+fn cpu_times(process: u32) -> Result<(f64, f64)> {
+    let stat = numbers(&format!("/proc/{process}/stat"), ") ")?;
+    Ok((stat[11] * MS_PER_JIFFY, stat[12] * MS_PER_JIFFY))
+}
+
 fn program() -> Result<PathBuf> {
     match std::env::var_os("SERVER_PROGRAM") {
         Some(path) => Ok(path.into()),
@@ -44,13 +52,14 @@ fn program() -> Result<PathBuf> {
 }
 
 impl Server {
-    /// Starts the demo on an empty square of `side` metres, with so many hares.
-    pub fn start(cores: &str, side: i32, hares: u64, settings: &[String]) -> Result<Server> {
+    /// Starts the demo on an empty square.
+    pub fn start(cores: &str, setup: &Setup) -> Result<Server> {
+        let Setup { side_metres: side, npcs: (kind, npcs), ref settings } = *setup;
         // Beside the program, since a temporary directory may not be on a real disk.
         let dir = TempDir::new_in(std::env::current_exe()?.with_file_name(""))?;
-        let (data, snapshot) = (dir.path().join("data"), dir.path().join("hares"));
-        if hares > 0 {
-            population::save(PopulationKind::Hares, hares, side, &snapshot)?;
+        let (data, snapshot) = (dir.path().join("data"), dir.path().join("npcs"));
+        if npcs > 0 {
+            population::save(kind, npcs, side, &snapshot)?;
             let mut restore = Command::new(program()?);
             restore.args(["snapshot", "restore"]).arg(&snapshot).arg("--data").arg(&data);
             let restored = restore.output()?;
@@ -77,16 +86,18 @@ impl Server {
         Ok(fs::read_to_string(self.dir.path().join("log"))?)
     }
 
-    pub fn sample(&self) -> Result<Sample> {
-        let server = numbers(&format!("/proc/{}/stat", self.child.id()), ") ")?;
-        let driver = numbers("/proc/self/stat", ") ")?;
+    /// The process `sdk` counts as a part of the driver.
+    pub fn sample(&self, sdk: Option<u32>) -> Result<Sample> {
+        let (user, system) = cpu_times(self.child.id())?;
+        let driver = [std::process::id()].into_iter().chain(sdk).map(cpu_times);
+        let driver = driver.map(|times| times.map(|(user, system)| user + system));
         let idle = |core| numbers("/proc/stat", &format!("cpu{core} ")).map(|it| it[3] + it[4]);
         let idle: Vec<_> = self.cores.split(',').map(idle).collect::<Result<_>>()?;
         Ok(Sample {
             at: Instant::now(),
-            cpu: (server[11] + server[12]) * MS_PER_JIFFY,
-            system: server[12] * MS_PER_JIFFY,
-            driver: (driver[11] + driver[12]) * MS_PER_JIFFY,
+            cpu: user + system,
+            system,
+            driver: driver.sum::<Result<_>>()?,
             idle: idle.iter().sum::<f64>() * MS_PER_JIFFY,
             log_bytes: fs::metadata(self.dir.path().join("log"))?.len() as usize,
         })
