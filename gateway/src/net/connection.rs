@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
+use tokio::net::TcpStream;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 
@@ -32,8 +33,16 @@ pub(super) trait ClientConnection {
     /// If it is ended twice, the first reason is kept.
     fn end(&mut self, close: Option<Close>);
 
-    /// `buffer` is working memory.
+    /// Sends a message, or leaves it [queued](Self::queued). `buffer` is working memory.
     fn send(&mut self, message: &[u8], now: Duration, buffer: &mut Vec<u8>);
+
+    /// A socket and the bytes that wait to be written to it in a batch with those of others.
+    fn queued(&self) -> Option<(&TcpStream, &[u8])> {
+        None
+    }
+
+    /// Writes what is queued, less the bytes that the batch has already written.
+    fn write_queued(&mut self, _already_written: usize) {}
 
     /// Enforces timeouts, refills rate limits and rotates keys. Call it once a second. Frames are `pace` apart.
     fn watch(&mut self, now: Duration, pace: Duration, options: &Options, buffer: &mut Vec<u8>);

@@ -64,8 +64,8 @@ fn limit_sockets(
 ) -> Result<()> {
     /// For snapshots, recordings, links, the store and the admin listener.
     const SPARE: usize = 64;
-    /// For each thread's event loop.
-    const PER_THREAD: usize = 4;
+    /// For each thread's event loop and io_uring.
+    const PER_THREAD: usize = 5;
     let most = rlimit::Resource::NOFILE.get_soft()?.try_into().unwrap_or(usize::MAX);
     let open = std::fs::read_dir("/dev/fd").map_or(SPARE, Iterator::count);
     let kept = open + SPARE + PER_THREAD * (*workers + 1);

@@ -27,6 +27,7 @@ impl TlsSession {
             self.0.read_tls(socket)?;
             let processed = self.0.process_new_packets();
             self.flush(socket)?;
+            socket.flush()?;
             processed.map_err(io::Error::other)?;
         }
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::io::{self, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{Control, Data, OpCode};
@@ -69,12 +70,17 @@ impl WebSocketClient {
             keyed_at: now,
             send_queue: limits.send_queue,
         };
-        socket.write(None, now, &mut Vec::new());
+        socket.ping(now, &mut Vec::new());
         socket
     }
 
-    /// Sends a message, and a ping if one is due, in one write. `buffer` is working memory.
-    fn write(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
+    fn ping(&mut self, now: Duration, buffer: &mut Vec<u8>) {
+        self.queue(None, now, buffer);
+        self.write_queued(0);
+    }
+
+    /// Queues a message, and a ping if one is due. `buffer` is working memory.
+    fn queue(&mut self, message: Option<&[u8]>, now: Duration, buffer: &mut Vec<u8>) {
         if self.ending.is_some() {
             return;
         }
@@ -113,8 +119,8 @@ impl WebSocketClient {
         let stream = self.websocket.get_mut();
         stream.tls.iter_mut().for_each(|tls| tls.close());
         stream.flush()?;
-        let BufferedSocket { tcp, backlog, .. } = &mut stream.socket;
-        tcp.write_all(backlog).await?;
+        let BufferedSocket { tcp, unsent, .. } = &mut stream.socket;
+        tcp.write_all(unsent).await?;
         if has_reason {
             tcp.shutdown().await?;
             io::copy(tcp, &mut io::sink()).await?;
@@ -133,7 +139,7 @@ impl ClientConnection for WebSocketClient {
     }
 
     fn has_room(&self) -> bool {
-        self.websocket.get_ref().socket.backlog.is_empty()
+        self.websocket.get_ref().socket.writes_behind == 0
     }
 
     fn end(&mut self, close: Option<Close>) {
@@ -142,7 +148,20 @@ impl ClientConnection for WebSocketClient {
     }
 
     fn send(&mut self, message: &[u8], now: Duration, buffer: &mut Vec<u8>) {
-        self.write(Some(message), now, buffer);
+        self.queue(Some(message), now, buffer);
+    }
+
+    fn queued(&self) -> Option<(&TcpStream, &[u8])> {
+        let BufferedSocket { tcp, unsent, .. } = &self.websocket.get_ref().socket;
+        (self.has_room() && !unsent.is_empty()).then_some((tcp, unsent))
+    }
+
+    fn write_queued(&mut self, already_written: usize) {
+        let socket = &mut self.websocket.get_mut().socket;
+        socket.unsent.drain(..already_written);
+        if socket.flush().is_err() {
+            self.end(None);
+        }
     }
 
     fn watch(&mut self, now: Duration, _: Duration, options: &Options, buffer: &mut Vec<u8>) {
@@ -159,7 +178,7 @@ impl ClientConnection for WebSocketClient {
         if let Err(close) = self.timeouts.check(now, self.has_room(), limits) {
             self.end(Some(close));
         } else if now >= self.next_ping + WATCH_INTERVAL {
-            self.write(None, now, buffer);
+            self.ping(now, buffer);
         }
     }
 

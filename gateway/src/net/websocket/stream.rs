@@ -1,5 +1,5 @@
-//! The byte stream under a WebSocket, which never blocks. A write goes straight to the kernel from whoever
-//! makes it, and the connection's own task is woken only for input, or for what the kernel would not take.
+//! The byte stream under a WebSocket, which never blocks. A write is only queued, and whoever made it
+//! flushes it. The connection's own task is woken only for input, or for what the kernel would not take.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::pin::Pin;
@@ -20,8 +20,7 @@ pub(crate) struct ClientStream {
 impl ClientStream {
     pub fn new(tcp: TcpStream, tls: Option<TlsSession>) -> ClientStream {
         let waker = Waker::noop().clone();
-        let socket =
-            BufferedSocket { tcp, waker, backlog: Vec::new(), writes_behind: 0, credit: 0 };
+        let socket = BufferedSocket { tcp, waker, unsent: Vec::new(), writes_behind: 0, credit: 0 };
         ClientStream { socket, tls }
     }
 
@@ -53,13 +52,13 @@ impl Write for ClientStream {
     }
 }
 
-/// A TCP socket, with a buffer for what the kernel would not take.
+/// A TCP socket, with a buffer for what the kernel has yet to take.
 pub(super) struct BufferedSocket {
     pub tcp: TcpStream,
     /// The connection's task.
     pub waker: Waker,
-    /// What the kernel has yet to take, and from how many writes.
-    pub backlog: Vec<u8>,
+    pub unsent: Vec<u8>,
+    /// How many writes wait because the socket is full. All that it refused at first count as one.
     pub writes_behind: usize,
     /// How much more it may read. Empty fragments and TLS's own messages are counted nowhere else.
     pub credit: usize,
@@ -100,23 +99,20 @@ impl Read for BufferedSocket {
 /// It takes all that it is given, so that messages from two writers cannot be mixed up.
 impl Write for BufferedSocket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let taken = if self.backlog.is_empty() { self.try_write(bytes)? } else { 0 };
-        if taken < bytes.len() {
-            self.backlog.extend_from_slice(&bytes[taken..]);
-            self.writes_behind += 1;
-        }
+        self.unsent.extend_from_slice(bytes);
+        self.writes_behind += usize::from(self.writes_behind > 0);
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self.backlog.is_empty() {
-            return Ok(());
+        // It is freed once it is empty, or it would stay as large as a welcome.
+        let mut unsent = std::mem::take(&mut self.unsent);
+        if !unsent.is_empty() {
+            unsent.drain(..self.try_write(&unsent)?);
         }
-        let mut backlog = std::mem::take(&mut self.backlog);
-        backlog.drain(..self.try_write(&backlog)?);
-        match backlog.is_empty() {
+        match unsent.is_empty() {
             true => self.writes_behind = 0,
-            false => self.backlog = backlog,
+            false => (self.unsent, self.writes_behind) = (unsent, self.writes_behind.max(1)),
         }
         Ok(())
     }

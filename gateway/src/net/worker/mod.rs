@@ -3,6 +3,7 @@
 //! task writes all the frames.
 
 mod actor;
+mod sockets;
 mod state;
 mod tasks;
 

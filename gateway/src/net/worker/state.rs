@@ -1,20 +1,23 @@
 //! A worker's state machine and its connections, and the moving of messages between the two.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use zonecast_maths::prefetch;
 use zonecast_protocol::link::{ToWorld, WorkerStatus};
 
+use super::sockets::Sockets;
 use crate::net::connection::{ClientConnection, ClientEvent};
 use crate::net::metrics::WorkerStats;
 use crate::net::shared::Options;
 use crate::{ConnectionId, Gateway, Output};
 
-/// How many clients are given their frames before input is read again: about a millisecond's worth.
-const CLIENTS_PER_SLICE: usize = 64;
+/// Frames are made and written in slices, between which input is read. A write costs less in a long
+/// batch, so a slice has as many clients as fit in this time, which is little beside an input's lead.
+const SLICE_TIME: Duration = Duration::from_millis(5);
+const SLICE_CLIENTS: RangeInclusive<usize> = 64..=512;
 
 /// Sends a message to the world, and returns whether the link is congested.
 pub(super) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
@@ -22,12 +25,10 @@ pub(super) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 pub(super) struct WorkerState {
     pub gateway: Gateway,
     pub started: Instant,
-    pub sockets: FxHashMap<ConnectionId, Box<dyn ClientConnection>>,
-    /// Those whose last message the kernel has not taken. A slow reader gets no frames until it has,
-    /// and so fewer, fresher ones.
-    behind: FxHashSet<ConnectionId>,
+    pub sockets: Sockets,
     pub to_world: Option<WorldSender>,
-    buffer: Vec<u8>,
+    /// How many clients the next slice visits.
+    slice_clients: usize,
     stats: WorkerStats,
     /// What has been added to the metrics so far.
     reported: WorkerStats,
@@ -35,8 +36,9 @@ pub(super) struct WorkerState {
 
 impl WorkerState {
     pub fn new(gateway: Gateway, started: Instant) -> WorkerState {
-        let (sockets, behind, to_world, buffer, stats, reported) = Default::default();
-        WorkerState { gateway, started, sockets, behind, to_world, buffer, stats, reported }
+        let (to_world, stats, reported) = Default::default();
+        let (sockets, slice_clients) = (Sockets::new(), *SLICE_CLIENTS.start());
+        WorkerState { gateway, started, sockets, to_world, slice_clients, stats, reported }
     }
 
     /// Carries out what the state machine has asked for.
@@ -45,20 +47,22 @@ impl WorkerState {
         let outputs = self.gateway.outputs();
         for output in outputs.as_slice() {
             if let Output::Send(connection, _) = output {
-                self.sockets.get(connection).into_iter().for_each(|socket| prefetch(&**socket));
+                self.sockets
+                    .by_id
+                    .get(connection)
+                    .into_iter()
+                    .for_each(|socket| prefetch(&**socket));
             }
         }
         for output in outputs {
             match output {
                 Output::Send(connection, message) => {
-                    if let Some(socket) = self.sockets.get_mut(&connection) {
+                    if self.sockets.queue(connection, &message, now) {
                         self.stats.sent_bytes += message.len() as u64;
-                        socket.send(&message, now, &mut self.buffer);
-                        self.behind.extend((!socket.has_room()).then_some(connection));
                     }
                 }
                 Output::Close(connection, close) => {
-                    if let Some(socket) = self.sockets.get_mut(&connection) {
+                    if let Some(socket) = self.sockets.by_id.get_mut(&connection) {
                         socket.end(Some(close));
                     }
                 }
@@ -74,15 +78,20 @@ impl WorkerState {
                 }
             }
         }
+        self.sockets.write_queued();
         self.gateway.is_congested = is_congested;
     }
 
-    /// Writes some frames, and returns whether there may be more.
+    /// Writes a slice of frames, and returns whether there may be more.
     pub fn send_frames(&mut self) -> bool {
-        let has_room = |connection| !self.behind.contains(&connection);
+        let has_room = |connection| !self.sockets.behind.contains(&connection);
         let now = self.started.elapsed();
-        let has_more = self.gateway.send_frames(CLIENTS_PER_SLICE, now, has_room);
+        let has_more = self.gateway.send_frames(self.slice_clients, now, has_room);
         self.flush(now);
+        // It grows slowly, since the last slice of a tick is short whatever the load.
+        let is_long = self.started.elapsed() - now > SLICE_TIME;
+        let clients = if is_long { self.slice_clients * 3 / 4 } else { self.slice_clients + 8 };
+        self.slice_clients = clients.clamp(*SLICE_CLIENTS.start(), *SLICE_CLIENTS.end());
         has_more
     }
 
@@ -94,9 +103,9 @@ impl WorkerState {
         offer: impl Fn() -> Vec<u8>,
     ) -> Poll<Box<dyn ClientConnection>> {
         const OWNED: &str = "only its own task removes a socket";
-        self.sockets.get_mut(&id).expect(OWNED).wake(waker);
+        self.sockets.by_id.get_mut(&id).expect(OWNED).wake(waker);
         let now = self.started.elapsed();
-        while let Some(incoming) = self.sockets.get_mut(&id).expect(OWNED).receive(now) {
+        while let Some(incoming) = self.sockets.by_id.get_mut(&id).expect(OWNED).receive(now) {
             match incoming {
                 ClientEvent::Message(bytes) => {
                     self.stats.received_bytes += bytes.len() as u64;
@@ -104,35 +113,33 @@ impl WorkerState {
                 }
                 ClientEvent::Pong(round_trip) => self.gateway.record_round_trip(id, round_trip),
                 ClientEvent::OfferRequest => {
-                    let socket = self.sockets.get_mut(&id).expect(OWNED);
-                    socket.send(&offer(), now, &mut self.buffer);
+                    self.sockets.queue(id, &offer(), now);
                     self.gateway.receive_control_frame(id, now);
                 }
                 ClientEvent::ControlFrame => self.gateway.receive_control_frame(id, now),
             }
             self.flush(now);
         }
-        let has_ended = self.sockets[&id].ending().is_some();
-        if has_ended || self.sockets[&id].has_room() {
-            self.behind.remove(&id);
+        let has_ended = self.sockets.by_id[&id].ending().is_some();
+        if has_ended || self.sockets.by_id[&id].has_room() {
+            self.sockets.behind.remove(&id);
         }
         if !has_ended {
             return Poll::Pending;
         }
         self.gateway.disconnect(id);
         self.flush(now);
-        Poll::Ready(self.sockets.remove(&id).expect(OWNED))
+        Poll::Ready(self.sockets.by_id.remove(&id).expect(OWNED))
     }
 
     /// Enforces every connection's timeouts, and reports to the metrics and to the world.
     pub fn watch(&mut self, options: &Options) {
-        let WorkerState { gateway, sockets, behind, started, buffer, stats, reported, to_world } =
-            self;
+        let WorkerState { gateway, sockets, started, stats, reported, to_world, .. } = self;
         let (now, pace) = (started.elapsed(), gateway.pace());
         (stats.clients, stats.sockets, stats.behind) =
-            (gateway.client_counts(), [0; 3], behind.len());
-        for socket in sockets.values_mut() {
-            socket.watch(now, pace, options, buffer);
+            (gateway.client_counts(), [0; 3], sockets.behind.len());
+        for socket in sockets.by_id.values_mut() {
+            socket.watch(now, pace, options, &mut sockets.buffer);
             stats.sockets[socket.transport() as usize] += 1;
         }
         if let Some(to_world) = to_world {

@@ -98,7 +98,7 @@ impl Worker {
                 Ok(_) => state.gateway.connect_from(id, address, client.is_cleartext),
                 Err(close) => socket.end(Some(close.clone())),
             }
-            state.sockets.insert(id, socket);
+            state.sockets.by_id.insert(id, socket);
         }
         let offer = || self.shared.offer_for(client).encode();
         let socket =
