@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use tokio::net::UdpSocket;
 use tokio::time::timeout;
+use wtransport::endpoint::ConnectOptions;
+use wtransport::tls::Sha256Digest;
+use wtransport::{ClientConfig, Endpoint, quinn};
 use zonecast::Random;
 use zonecast::client::{Options, Transport};
 use zonecast_protocol::transport::TransportOffer;
@@ -119,4 +122,38 @@ async fn a_page_on_this_machine_is_told_the_port_since_a_development_server_may_
         assert_eq!(port("http://localhost:5173").await, own);
         assert_eq!(port("https://play.example.com").await, None);
     }
+}
+
+/// A QUIC client's settings that trust the server.
+async fn quic_config(server: &Server) -> ClientConfig {
+    let hash = Sha256Digest::new(offer(server, &[]).await.webtransport.unwrap().key);
+    let config = ClientConfig::builder().with_bind_address(([127, 0, 0, 1], 0).into());
+    config.with_server_certificate_hashes([hash]).build()
+}
+
+#[tokio::test]
+async fn a_quic_connection_that_opens_no_session_is_closed() {
+    let site = Site::new();
+    let mut server = site.serve_with_admin("limits.handshake_s=2");
+    let config = quic_config(&server).await.quic_config().clone();
+    let client = quinn::Endpoint::client(([127, 0, 0, 1], 0).into()).unwrap();
+    let connecting = client.connect_with(config, server.address.parse().unwrap(), "zonecast");
+    let connection = within("the handshake", connecting.unwrap()).await.unwrap();
+    let reason = within("the close", connection.closed()).await;
+    assert!(matches!(reason, quinn::ConnectionError::ApplicationClosed(_)), "{reason}");
+    assert_eq!(server.refusals("handshake"), 1.0);
+}
+
+#[tokio::test]
+async fn only_pages_of_the_listed_origins_get_a_webtransport_session() {
+    let site = Site::new();
+    let mut server = site.serve_with_admin("http.origins=https://play.example.com");
+    let client = Endpoint::client(quic_config(&server).await).unwrap();
+    for (origin, is_listed) in [("https://play.example.com", true), ("https://example.org", false)]
+    {
+        let request = ConnectOptions::builder(format!("https://{}/", server.address));
+        let session = client.connect(request.add_header("origin", origin));
+        assert_eq!(within("an answer", session).await.is_ok(), is_listed, "{origin}");
+    }
+    assert_eq!(server.refusals("origin"), 1.0);
 }

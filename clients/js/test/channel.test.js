@@ -86,6 +86,18 @@ test("a lost input costs no round trip, and never reaches the stream", () => {
   assert.equal(pair.ends[0].records, 0);
 });
 
+test("an ack waits half a second, or a tenth while the server is repeating", () => {
+  const channel = new Channel();
+  const ackDelay = (now, first, count) => {
+    channel.takeOutput(now);
+    const messages = Array.from({ length: count }, () => encode([1]));
+    channel.receiveDatagram(encode([0, 0, false, first, ...messages]), now);
+    return channel.wakeAt - now;
+  };
+  const delays = [ackDelay(0, 1, 1), ackDelay(1000, 1, 2), ackDelay(2000, 3, 1), ackDelay(9000, 4, 1)];
+  assert.deepEqual(delays, [500, 100, 100, 500]);
+});
+
 test("a server that breaks the order is found out", () => {
   const record = encode([2, encode(["pong"])]);
   assert.throws(() => new Channel().receiveStream(record, 0), /skips to 2/);

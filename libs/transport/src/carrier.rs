@@ -15,6 +15,8 @@ pub struct Traffic {
     pub received_bytes: u64,
     pub sent_bytes: u64,
     pub key_rotations: u64,
+    /// In whichever direction this end can tell.
+    pub lost_packets: u64,
 }
 
 /// What has come through a tunnel, or through WebTransport.
@@ -27,20 +29,25 @@ pub enum Received {
 }
 
 /// The error says how the connection was lost.
-pub(crate) type ReceiveResult = Result<Received, String>;
+pub type ReceiveResult = Result<Received, String>;
 
 /// A stream and datagrams. Time is measured from the connection's opening.
-pub(crate) trait Carrier: Send + Sync {
+pub trait Carrier: Send + Sync {
+    /// Which it is.
     fn transport(&self) -> Transport;
+    /// The next thing that has come.
     fn poll_receive(&mut self, now: Duration, cx: &mut Context<'_>) -> Poll<ReceiveResult>;
+    /// Queues a datagram, which may be lost.
     fn send_datagram(&mut self, datagram: Vec<u8>);
     /// It takes all that it is given.
     fn send_stream(&mut self, bytes: Vec<u8>);
     /// Sends what it can, and returns when it must be flushed again.
     fn flush(&mut self, now: Duration, cx: &mut Context<'_>) -> Option<Duration>;
+    /// Whether the stream is keeping up.
     fn has_room(&self) -> bool;
     /// Whether it knows that the other end has the whole stream.
     fn is_delivered(&self) -> bool;
+    /// What it has carried.
     fn traffic(&self) -> Traffic;
 }
 

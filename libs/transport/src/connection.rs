@@ -42,8 +42,8 @@ pub struct UdpConnection {
 }
 
 impl UdpConnection {
-    #[cfg(feature = "udp")]
-    pub(crate) fn new(channel: ReliableChannel, carrier: impl Carrier + 'static) -> UdpConnection {
+    /// One that opens now.
+    pub fn new(channel: ReliableChannel, carrier: impl Carrier + 'static) -> UdpConnection {
         let (opened, waker) = (Instant::now(), Waker::noop().clone());
         let (carrier, timer) = (Box::new(carrier), Box::pin(tokio::time::sleep_until(opened)));
         UdpConnection { channel, carrier, opened, timer, waker, fault: None }
@@ -62,6 +62,11 @@ impl UdpConnection {
     /// Whether the stream is keeping up. The owner's task is woken when it may have caught up.
     pub fn has_room(&self) -> bool {
         self.carrier.has_room()
+    }
+
+    /// Tells the channel that the [traffic](UdpConnection::traffic) shows a new loss.
+    pub fn note_loss(&mut self) {
+        self.channel.note_loss(self.opened.elapsed());
     }
 
     /// Queues a message for the next [`UdpConnection::flush`].

@@ -16,5 +16,5 @@ pub mod udp;
 #[cfg(feature = "udp")]
 pub mod webtransport;
 
-pub use carrier::{Received, Traffic, any_address};
+pub use carrier::{Carrier, ReceiveResult, Received, Traffic, any_address};
 pub use connection::{DisconnectReason, UdpConnection};

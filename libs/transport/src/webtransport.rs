@@ -1,5 +1,5 @@
-//! Connections over WebTransport: a session's datagrams, and one two-way stream that the client
-//! opens.
+//! The native client's end of WebTransport: a session's datagrams, and one two-way stream that it opens.
+//! Also what both ends agree on.
 
 use std::io;
 use std::mem::MaybeUninit;
@@ -14,8 +14,8 @@ use bytes::{Buf, Bytes, BytesMut};
 use futures_util::FutureExt;
 use futures_util::stream::{Stream, unfold};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use wtransport::quinn::TransportConfig;
 use wtransport::quinn::congestion::CubicConfig;
+use wtransport::quinn::{ConnectionStats, TransportConfig};
 use wtransport::tls::Sha256Digest;
 use wtransport::{ClientConfig, Connection, Endpoint, RecvStream, SendStream, VarInt};
 use zonecast_protocol::transport::Transport;
@@ -24,6 +24,8 @@ use crate::UdpConnection;
 use crate::carrier::{Carrier, ReceiveResult, Received, Traffic, any_address};
 use crate::channel::ReliableChannel;
 
+/// HTTP/3's code for closing a connection in good order.
+pub const NO_ERROR: u32 = 0x100;
 /// How much of the stream may be unacknowledged, or unread.
 const WINDOW_BYTES: u32 = 64 * 1024;
 /// A welcome holds the map, and would take a second round trip within the usual 12 KB.
@@ -51,6 +53,12 @@ pub fn quic_settings() -> TransportConfig {
     settings
 }
 
+/// About how many authentic packets have come. QUIC counts packets before it checks them, and frames after.
+pub fn authentic_packets(stats: &ConnectionStats) -> u64 {
+    let frames = &stats.frame_rx;
+    frames.acks + frames.ping + frames.datagram + frames.stream
+}
+
 /// Opens a connection to the server whose certificate has this SHA-256.
 pub async fn dial(
     server: SocketAddr,
@@ -63,31 +71,15 @@ pub async fn dial(
     let endpoint = Endpoint::client(config)?;
     let session = endpoint.connect(format!("https://{server}/")).await.map_err(io::Error::other)?;
     let opening = session.open_bi().await.map_err(io::Error::other)?;
-    let stream = opening.await.map_err(io::Error::other)?;
-    Ok(connection(session, stream, None, channel))
-}
-
-/// A connection on a session, which asks for new keys after each `rotation`.
-pub fn connection(
-    session: Connection,
-    (writer, reader): (SendStream, RecvStream),
-    rotation: Option<Duration>,
-    channel: ReliableChannel,
-) -> UdpConnection {
+    let (writer, reader) = opening.await.map_err(io::Error::other)?;
     let datagrams = Box::pin(unfold(session.clone(), async |session| {
         // This panics if the session's own task has, which should cost only this connection.
         let datagram = AssertUnwindSafe(session.receive_datagram()).catch_unwind().await;
         Some((datagram.ok()?.ok()?.payload(), session))
     }));
-    let (backlog, traffic, keyed_at) = Default::default();
-    let carrier =
-        SessionCarrier { session, datagrams, writer, reader, backlog, rotation, traffic, keyed_at };
-    UdpConnection::new(channel, carrier)
-}
-
-/// Closes a session's connection, with HTTP/3's code for no error.
-pub fn close_session(session: &Connection) {
-    session.close(VarInt::from_u32(0x100), b"");
+    let (backlog, received_bytes) = Default::default();
+    let carrier = SessionCarrier { session, datagrams, writer, reader, backlog, received_bytes };
+    Ok(UdpConnection::new(channel, carrier))
 }
 
 struct SessionCarrier {
@@ -97,9 +89,7 @@ struct SessionCarrier {
     reader: RecvStream,
     /// What the stream has yet to take.
     backlog: BytesMut,
-    rotation: Option<Duration>,
-    traffic: Traffic,
-    keyed_at: Duration,
+    received_bytes: u64,
 }
 
 impl Carrier for SessionCarrier {
@@ -122,7 +112,7 @@ impl Carrier for SessionCarrier {
                 }
             },
         };
-        self.traffic.received_bytes += match &received {
+        self.received_bytes += match &received {
             Ok(Received::Datagram(bytes)) => bytes.len() as u64,
             _ => read.filled().len() as u64,
         };
@@ -138,7 +128,7 @@ impl Carrier for SessionCarrier {
         self.backlog.extend_from_slice(&bytes);
     }
 
-    fn flush(&mut self, now: Duration, cx: &mut Context<'_>) -> Option<Duration> {
+    fn flush(&mut self, _: Duration, cx: &mut Context<'_>) -> Option<Duration> {
         // A failure comes up again in reading.
         while !self.backlog.is_empty()
             && let Poll::Ready(Ok(count)) = Pin::new(&mut self.writer).poll_write(cx, &self.backlog)
@@ -148,36 +138,32 @@ impl Carrier for SessionCarrier {
         if self.backlog.is_empty() {
             self.backlog = BytesMut::new();
         }
-        let rotation = self.rotation?;
-        if now >= self.keyed_at + rotation {
-            self.session.quic_connection().force_key_update();
-            self.keyed_at = now;
-            self.traffic.key_rotations += 1;
-        }
-        Some(self.keyed_at + rotation)
+        None
     }
 
     fn has_room(&self) -> bool {
         self.backlog.is_empty()
     }
 
-    /// That a browser has the bytes does not mean that its page will get them once the session is
-    /// closed. So the end that reads a close is the one that closes the session.
+    /// The server closes the session once it has read the close.
     fn is_delivered(&self) -> bool {
         false
     }
 
     fn traffic(&self) -> Traffic {
         let stats = self.session.quic_connection().stats();
-        // QUIC counts packets before it checks them, and frames after.
-        let frames = stats.frame_rx;
-        let received_packets = frames.acks + frames.ping + frames.datagram + frames.stream;
-        Traffic { received_packets, sent_bytes: stats.udp_tx.bytes, ..self.traffic }
+        Traffic {
+            received_packets: authentic_packets(&stats),
+            received_bytes: self.received_bytes,
+            sent_bytes: stats.udp_tx.bytes,
+            lost_packets: stats.path.lost_packets,
+            key_rotations: 0,
+        }
     }
 }
 
 impl Drop for SessionCarrier {
     fn drop(&mut self) {
-        close_session(&self.session);
+        self.session.close(VarInt::from_u32(NO_ERROR), b"");
     }
 }

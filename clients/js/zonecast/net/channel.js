@@ -13,8 +13,12 @@ const COPY_BYTES = 256;
 /** Inputs come far apart, so one is repeated this often and this soon if nothing follows it. */
 const FOLLOW_UPS = 2;
 const FOLLOW_UP_MS = 12;
-/** How long an ack waits for a datagram to share. */
+/** How long an ack waits for a datagram to share, while the server is repeating its messages. */
 const ACK_DELAY_MS = 100;
+/** And while it is not, so that an ack would save it nothing. */
+const LONG_ACK_DELAY_MS = 500;
+/** It counts as repeating for this long after a message has come twice. */
+const REPEAT_MEMORY_MS = 5_000;
 const GAP_REPORT_MS = 40;
 const REPAIR_MS = 20;
 const MAX_REPAIRS = 3;
@@ -63,6 +67,7 @@ class Inbound {
   #early = new Map();
   #records = new StreamDecoder();
   #nextGapReport = 0;
+  #seesRepeatsUntil = 0;
 
   /** @param {number} now */
   ack(now) {
@@ -79,7 +84,7 @@ class Inbound {
   receiveCopies(first, messages, now) {
     messages.forEach((message, offset) => {
       if (!(message instanceof Uint8Array)) return;
-      this.ackDue = Math.min(this.ackDue, now + ACK_DELAY_MS);
+      this.#scheduleAck(first + offset, now);
       const ahead = first + offset - this.#through;
       if (ahead === 1) this.#deliver(message, now);
       else if (ahead > 1 && ahead <= MAX_EARLY) this.#early.set(first + offset, message);
@@ -96,11 +101,21 @@ class Inbound {
   receiveStream(bytes, now) {
     for (const record of this.#records.push(bytes)) {
       const [number, body, reason] = /** @type {[number, Uint8Array | number, string]} */ (record);
-      this.ackDue = Math.min(this.ackDue, now + ACK_DELAY_MS);
+      this.#scheduleAck(number, now);
       if (number <= this.#through) continue;
       if (number !== this.#through + 1) throw new Error(`the stream skips to ${number}`);
       this.#deliver(body instanceof Uint8Array ? body : { code: body, reason }, now);
     }
+  }
+
+  /**
+   * @param {number} number Of a message that has just come.
+   * @param {number} now
+   */
+  #scheduleAck(number, now) {
+    if (number <= this.#through) this.#seesRepeatsUntil = now + REPEAT_MEMORY_MS;
+    const delay = now < this.#seesRepeatsUntil ? ACK_DELAY_MS : LONG_ACK_DELAY_MS;
+    this.ackDue = Math.min(this.ackDue, now + delay);
   }
 
   /**

@@ -44,7 +44,7 @@ pub(super) struct UdpClient {
 
 /// The server's end of a channel.
 pub(super) fn channel(limits: &Limits) -> ReliableChannel {
-    ReliableChannel::new(limits.client.message_bytes, 5 * FRAME_SLACK)
+    ReliableChannel::new(limits.client.message_bytes, 5 * FRAME_SLACK).repeating_only_after_loss()
 }
 
 impl UdpClient {
@@ -64,7 +64,7 @@ impl UdpClient {
         }
     }
 
-    /// Adds what it has sent since the last call to the metrics, and returns the bytes received in that time.
+    /// Tells the metrics and the channel of the traffic since the last call, and returns the bytes received.
     fn record_traffic(&mut self, options: &Options) -> u64 {
         let (after, repeated) =
             (self.connection.traffic(), self.connection.channel.repeated_bytes());
@@ -72,6 +72,9 @@ impl UdpClient {
         let repeated = repeated - std::mem::replace(&mut self.repeated_bytes, repeated);
         options.metrics.count_udp(self.transport(), after.sent_bytes - before.sent_bytes, repeated);
         options.metrics.key_rotations.inc_by(after.key_rotations - before.key_rotations);
+        if after.lost_packets > before.lost_packets {
+            self.connection.note_loss();
+        }
         let packets = after.received_packets - before.received_packets;
         (after.received_bytes - before.received_bytes).max(packets * MIN_PACKET_BYTES)
     }

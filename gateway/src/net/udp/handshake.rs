@@ -6,8 +6,9 @@ use actix::{Context, Handler, Message};
 use zonecast_transport::{UdpConnection, udp};
 
 use super::connection::{UdpClient, channel};
+use super::quic::QuicConnection;
 use super::tunnel::PendingTunnel;
-use super::webtransport::PendingSession;
+use super::webtransport;
 use crate::net::metrics::HANDSHAKE;
 use crate::net::permits::ConnectionPermit;
 use crate::net::proxy::ClientInfo;
@@ -15,9 +16,8 @@ use crate::net::shared::Options;
 use crate::net::worker::WorkerActor;
 
 /// A client that has proved its address, and whose handshake is still to do.
-#[expect(clippy::large_enum_variant, reason = "it is only ever held in a box")]
 pub(super) enum UdpHandshake {
-    WebTransport(PendingSession),
+    WebTransport(QuicConnection),
     Kcp(PendingTunnel),
 }
 
@@ -25,7 +25,7 @@ impl UdpHandshake {
     /// `None` if the handshake fails, which is counted as a refusal.
     async fn complete(self, options: &Options) -> Option<UdpConnection> {
         match self {
-            UdpHandshake::WebTransport(session) => session.accept(options).await,
+            UdpHandshake::WebTransport(quic) => webtransport::accept(quic, options).await,
             UdpHandshake::Kcp(PendingTunnel { incoming, port }) => {
                 let Some(tunnel) = incoming.accept() else {
                     options.metrics.count_refusal(HANDSHAKE);
@@ -37,7 +37,7 @@ impl UdpHandshake {
     }
 }
 
-pub(super) struct AcceptUdp(pub Box<UdpHandshake>, pub Arc<ConnectionPermit>);
+pub(super) struct AcceptUdp(pub UdpHandshake, pub Arc<ConnectionPermit>);
 
 impl Message for AcceptUdp {
     type Result = ();

@@ -5,7 +5,10 @@
 
 mod connection;
 mod handshake;
+mod inbox;
 mod port;
+mod quic;
+mod socket;
 mod tunnel;
 mod webtransport;
 

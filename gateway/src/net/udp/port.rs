@@ -1,43 +1,48 @@
 //! The UDP port, which WebTransport and KCP share. One thread reads it, and hands each packet to its
 //! connection. Workers do the cryptography, and write to it themselves.
 
-use std::future::poll_fn;
-use std::io::{self, IoSliceMut};
-use std::net::SocketAddr;
-use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, ready};
+use std::io::{self, ErrorKind, IoSliceMut};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use actix::Addr;
-use wtransport::quinn::udp::{RecvMeta, Transmit};
-use wtransport::quinn::{AsyncUdpSocket, Runtime, TokioRuntime, UdpPoller};
+use mio::{Events, Poll, Token, Waker};
+use wtransport::quinn::udp::{BATCH_SIZE, RecvMeta};
 use zonecast_protocol::transport::{Transport, TransportOffer, UdpEndpoint};
 use zonecast_transport::tunnel::is_tunnel_packet;
 
 use super::handshake::{AcceptUdp, UdpHandshake};
+use super::inbox::Deliveries;
+use super::quic::{Certificate, QuicConnection, QuicEndpoint};
+use super::socket::Socket;
 use super::tunnel::TunnelRouter;
-use super::webtransport::{self, Certificate};
-use crate::net::permits::ConnectionPermit;
 use crate::net::shared::{SharedState, UdpConfig, UdpOffer};
 use crate::net::worker::WorkerActor;
 
-/// What the kernel is asked to hold each way. A tick's frames leave at once, for every client.
-const KERNEL_BYTES: usize = 4 << 20;
+/// After a read, packets are left to gather for this long. Waking this thread and a worker costs several
+/// times what a packet does.
+const READ_PAUSE: Duration = Duration::from_millis(2);
+/// So many packets are worth waking a worker for. They are passed on at once, and the reading goes on.
+const FULL_READ: usize = 64;
+/// The kernel joins packets from one address, up to this size.
+const BUFFER_BYTES: usize = 64 * 1024;
+const CERTIFICATE_RENEWAL: Duration = Duration::from_hours(24);
 
-/// Serves the port on the calling thread, and gives each new client to one of the `workers`.
+/// Serves the port for as long as the calling thread's runtime lasts, and gives each new client to one of
+/// the `workers`.
 pub(crate) fn listen(
     udp: UdpConfig,
     shared: Arc<SharedState>,
     workers: Vec<Addr<WorkerActor>>,
 ) -> io::Result<()> {
     let UdpConfig { socket, transports, host, port, is_public } = udp;
-    let options = socket2::SockRef::from(&socket);
-    // The kernel may allow less, or refuse, and its default then serves.
-    _ = (options.set_recv_buffer_size(KERNEL_BYTES), options.set_send_buffer_size(KERNEL_BYTES));
-    socket.set_nonblocking(true)?;
     let endpoint_with = |key| UdpEndpoint { host: host.clone(), port, key };
     let has = |transport| transports.contains(&transport);
-    let socket = TokioRuntime.wrap_udp_socket(socket)?;
+    let poll = Poll::new()?;
+    let socket = Arc::new(Socket::new(socket, poll.registry())?);
     let tunnels =
         has(Transport::Kcp).then(|| TunnelRouter::new(socket.clone(), shared.options.key_rotation));
     let certificate = has(Transport::WebTransport).then(Certificate::new);
@@ -45,107 +50,108 @@ pub(crate) fn listen(
         webtransport: certificate.as_ref().map(|it| endpoint_with(it.hash)),
         kcp: tunnels.as_ref().map(|it| endpoint_with(it.public_key())),
     };
-    let demux = Arc::new(DemuxSocket {
-        socket,
-        tunnels: tunnels.map(Mutex::new),
-        shared: shared.clone(),
-        workers,
-    });
-    match certificate {
-        Some(certificate) => {
-            let endpoint = webtransport::bind(demux.clone(), &certificate)?;
-            let on_session =
-                move |it, permit| demux.send_to_worker(UdpHandshake::WebTransport(it), permit);
-            let shared = shared.clone();
-            tokio::spawn(webtransport::accept_sessions(endpoint, certificate, shared, on_session));
-        }
-        None => _ = tokio::spawn(demux.read_without_quic()),
-    }
+    let quic = certificate.map(|it| Arc::new(QuicEndpoint::new(socket.clone(), it)));
+    let deliveries = Deliveries::new(workers.len());
+    let reader =
+        Reader { socket, tunnels, quic: quic.clone(), shared: shared.clone(), workers, deliveries };
+    let thread = ReaderThread::spawn(reader, poll)?;
     *shared.udp_offer() = UdpOffer { offer, is_public };
+    tokio::spawn(async move {
+        let _thread = thread;
+        let Some(quic) = quic else { return std::future::pending().await };
+        loop {
+            tokio::time::sleep(CERTIFICATE_RENEWAL).await;
+            let certificate = Certificate::new();
+            let hash = certificate.hash;
+            quic.set_certificate(certificate);
+            shared.udp_offer().offer.webtransport.iter_mut().for_each(|it| it.key = hash);
+        }
+    });
     Ok(())
 }
 
-/// The socket as QUIC sees it: the packets of tunnels have been taken out.
-struct DemuxSocket {
-    socket: Arc<dyn AsyncUdpSocket>,
-    tunnels: Option<Mutex<TunnelRouter>>,
+/// Dropping it stops the thread, and waits for that.
+struct ReaderThread {
+    must_stop: Arc<AtomicBool>,
+    waker: Waker,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl ReaderThread {
+    fn spawn(reader: Reader, poll: Poll) -> io::Result<ReaderThread> {
+        let (must_stop, waker) = (Arc::default(), Waker::new(poll.registry(), Token(1))?);
+        let its_flag = Arc::clone(&must_stop);
+        let thread =
+            thread::Builder::new().name("udp".into()).spawn(move || reader.run(poll, &its_flag))?;
+        Ok(ReaderThread { must_stop, waker, thread: Some(thread) })
+    }
+}
+
+impl Drop for ReaderThread {
+    fn drop(&mut self) {
+        self.must_stop.store(true, SeqCst);
+        if self.waker.wake().is_ok() {
+            _ = self.thread.take().map(JoinHandle::join);
+        }
+    }
+}
+
+struct Reader {
+    socket: Arc<Socket>,
+    tunnels: Option<TunnelRouter>,
+    quic: Option<Arc<QuicEndpoint>>,
     shared: Arc<SharedState>,
     workers: Vec<Addr<WorkerActor>>,
+    deliveries: Deliveries,
 }
 
-impl DemuxSocket {
-    /// Reads the port when there is no QUIC to do so.
-    async fn read_without_quic(self: Arc<Self>) {
-        let mut buffer = vec![0; 64 * 1024];
-        loop {
-            let (buffers, metas) =
-                (&mut [IoSliceMut::new(&mut buffer)], &mut [RecvMeta::default()]);
-            _ = poll_fn(|cx| self.poll_recv(cx, buffers, metas)).await;
-        }
-    }
-
-    fn send_to_worker(&self, handshake: UdpHandshake, permit: Arc<ConnectionPermit>) {
-        self.workers[permit.worker].do_send(AcceptUdp(handshake.into(), permit));
-    }
-
-    fn route_to_tunnel(&self, packet: &[u8], meta: &RecvMeta) {
-        let Some(tunnels) = &self.tunnels else { return };
-        let mut tunnels = tunnels.lock().expect("nothing panics while holding it");
-        if let Some((tunnel, permit)) = tunnels.route(packet, meta, &self.shared) {
-            self.send_to_worker(UdpHandshake::Kcp(tunnel), permit.into());
-        }
-    }
-}
-
-impl std::fmt::Debug for DemuxSocket {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.socket.fmt(f)
-    }
-}
-
-impl AsyncUdpSocket for DemuxSocket {
-    fn poll_recv(
-        &self,
-        cx: &mut Context,
-        buffers: &mut [IoSliceMut<'_>],
-        metas: &mut [RecvMeta],
-    ) -> Poll<io::Result<usize>> {
-        // The socket's own reads never yield, and a flood would starve the thread's other tasks.
-        let turn = ready!(tokio::task::coop::poll_proceed(cx));
-        let count = ready!(self.socket.poll_recv(cx, buffers, metas))?;
-        turn.made_progress();
-        for (buffer, meta) in buffers.iter().zip(metas).take(count) {
-            // The kernel joins packets only if they are from one address, and so of one protocol.
-            if is_tunnel_packet(&buffer[..meta.len]) {
-                let packets = buffer[..meta.len].chunks(meta.stride.max(1));
-                packets.for_each(|packet| self.route_to_tunnel(packet, meta));
-                meta.len = 0;
+impl Reader {
+    fn run(mut self, mut poll: Poll, must_stop: &AtomicBool) {
+        let (mut memory, mut events) =
+            (vec![0; BATCH_SIZE * BUFFER_BYTES], Events::with_capacity(2));
+        let mut buffers: Vec<_> = memory.chunks_mut(BUFFER_BYTES).map(IoSliceMut::new).collect();
+        while !must_stop.load(SeqCst) {
+            let is_empty = self.read(&mut buffers);
+            self.deliveries.send(&self.workers);
+            if is_empty {
+                thread::sleep(READ_PAUSE);
+                // A signal may interrupt it, which costs one more read.
+                _ = poll.poll(&mut events, None);
             }
         }
-        Poll::Ready(Ok(count))
     }
 
-    fn create_io_poller(self: Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
-        self.socket.clone().create_io_poller()
+    /// Routes about [`FULL_READ`] packets at most. Returns whether that has emptied the socket.
+    fn read(&mut self, buffers: &mut [IoSliceMut]) -> bool {
+        let (mut metas, mut total) = ([RecvMeta::default(); BATCH_SIZE], 0);
+        while total < FULL_READ {
+            let count = match self.socket.receive(buffers, &mut metas) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
+                // Any other is about one packet, such as an earlier one that was refused.
+                result => result.unwrap_or(0),
+            };
+            for (buffer, meta) in buffers.iter().zip(&metas).take(count) {
+                buffer[..meta.len].chunks(meta.stride.max(1)).for_each(|it| self.route(it, meta));
+            }
+            total += count.max(1);
+        }
+        false
     }
 
-    fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
-        self.socket.try_send(transmit)
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
-    }
-
-    fn max_transmit_segments(&self) -> usize {
-        self.socket.max_transmit_segments()
-    }
-
-    fn max_receive_segments(&self) -> usize {
-        self.socket.max_receive_segments()
-    }
-
-    fn may_fragment(&self) -> bool {
-        self.socket.may_fragment()
+    fn route(&mut self, packet: &[u8], meta: &RecvMeta) {
+        let Reader { tunnels, quic, shared, workers, deliveries, .. } = self;
+        let admitted = if is_tunnel_packet(packet) {
+            let tunnel = tunnels.as_mut().and_then(|it| it.route(packet, meta, shared, deliveries));
+            tunnel.map(|(tunnel, permit)| (UdpHandshake::Kcp(tunnel), permit))
+        } else {
+            let quic = quic.as_ref().and_then(|endpoint| {
+                let (accepted, permit) = endpoint.route(packet, meta, shared, deliveries)?;
+                Some((QuicConnection::new(accepted, endpoint.clone()), permit))
+            });
+            quic.map(|(quic, permit)| (UdpHandshake::WebTransport(quic), permit))
+        };
+        if let Some((handshake, permit)) = admitted {
+            workers[permit.worker].do_send(AcceptUdp(handshake, permit.into()));
+        }
     }
 }

@@ -8,16 +8,16 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
-use wtransport::quinn::AsyncUdpSocket;
+
 use wtransport::quinn::udp::{RecvMeta, Transmit};
 use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Incoming, MAX_PACKET_BYTES};
 use zonecast_transport::udp::Port;
 
+use super::inbox::{Deliveries, Delivery, Route};
+use super::socket::Socket;
 use crate::net::permits::ConnectionPermit;
 use crate::net::shared::SharedState;
 
-/// How many packets may wait for one connection's worker. More are lost.
-const INBOX_PACKETS: usize = 256;
 /// The routes of connections that have ended are forgotten this often.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -29,14 +29,14 @@ pub(super) struct PendingTunnel {
 
 pub(super) struct TunnelRouter {
     acceptor: Acceptor,
-    socket: Arc<dyn AsyncUdpSocket>,
-    routes: HashMap<SocketAddr, mpsc::Sender<Vec<u8>>>,
+    socket: Arc<Socket>,
+    routes: HashMap<SocketAddr, Route<Vec<u8>>>,
     started: Instant,
     sweep_at: Duration,
 }
 
 impl TunnelRouter {
-    pub fn new(socket: Arc<dyn AsyncUdpSocket>, key_rotation: Option<Duration>) -> TunnelRouter {
+    pub fn new(socket: Arc<Socket>, key_rotation: Option<Duration>) -> TunnelRouter {
         let (acceptor, started) = (Acceptor::new(key_rotation), Instant::now());
         TunnelRouter { acceptor, socket, routes: HashMap::new(), started, sweep_at: Duration::ZERO }
     }
@@ -52,12 +52,13 @@ impl TunnelRouter {
         packet: &[u8],
         meta: &RecvMeta,
         shared: &SharedState,
+        deliveries: &mut Deliveries,
     ) -> Option<(PendingTunnel, ConnectionPermit)> {
         if packet.len() > MAX_PACKET_BYTES {
             return None;
         }
-        if let Some(route) = self.routes.get(&meta.addr).filter(|route| !route.is_closed()) {
-            _ = route.try_send(packet.into());
+        if let Some(route) = self.routes.get(&meta.addr).filter(|route| route.is_open()) {
+            deliveries.push(route, |place| Delivery::Tunnel(place, packet.into()));
             return None;
         }
         let now = self.started.elapsed();
@@ -73,10 +74,10 @@ impl TunnelRouter {
                     return None;
                 };
                 if now >= self.sweep_at {
-                    self.routes.retain(|_, route| !route.is_closed());
+                    self.routes.retain(|_, route| route.is_open());
                     self.sweep_at = now + SWEEP_INTERVAL;
                 }
-                let (route, inbox) = mpsc::channel(INBOX_PACKETS);
+                let (route, inbox) = Route::new(permit.worker);
                 self.routes.insert(meta.addr, route);
                 Some((PendingTunnel { incoming, port: TunnelPort { path, inbox } }, permit))
             }
@@ -87,7 +88,7 @@ impl TunnelRouter {
 /// Where a client's packets are sent. On a machine with several addresses, a reply must leave from the one
 /// that the client used.
 struct ReturnPath {
-    socket: Arc<dyn AsyncUdpSocket>,
+    socket: Arc<Socket>,
     to: SocketAddr,
     from: Option<IpAddr>,
 }
@@ -96,7 +97,7 @@ impl ReturnPath {
     fn send(&self, contents: &[u8]) {
         let (destination, src_ip) = (self.to, self.from);
         let transmit = Transmit { destination, src_ip, contents, ecn: None, segment_size: None };
-        _ = self.socket.try_send(&transmit);
+        self.socket.send(&transmit);
     }
 }
 

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::PackError;
 
-use super::wire::{ACK_DELAY, Ack, ChannelItem, malformed};
+use super::wire::{ACK_DELAY, Ack, ChannelItem, LONG_ACK_DELAY, malformed};
 
 /// The most messages that wait behind a missing one. The stream brings any that are turned away.
 const MAX_EARLY: u64 = 64;
@@ -15,6 +15,9 @@ const MAX_EARLY: u64 = 64;
 const RECORD_BYTES: usize = 32;
 /// A missing message is pointed out this often.
 const GAP_REPORT_INTERVAL: Duration = Duration::from_millis(40);
+
+/// The sender counts as repeating for this long after a message has come twice.
+const REPEAT_MEMORY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Inbound {
@@ -27,6 +30,7 @@ pub(super) struct Inbound {
     partial: BytesMut,
     pub ack_due: Option<Duration>,
     next_gap_report: Duration,
+    sees_repeats_until: Duration,
 }
 
 impl Inbound {
@@ -53,7 +57,7 @@ impl Inbound {
                 continue;
             };
             self.check_size(message.len())?;
-            self.ack_due.get_or_insert(now + ACK_DELAY);
+            self.schedule_ack(number, now);
             if number == self.through + 1 {
                 self.deliver(ChannelItem::Message(Bytes::copy_from_slice(message)), now);
             } else if (self.through + 2..=self.through + MAX_EARLY).contains(&number) {
@@ -79,7 +83,7 @@ impl Inbound {
             if let ChannelItem::Message(message) = &item {
                 self.check_size(message.len())?;
             }
-            self.ack_due.get_or_insert(now + ACK_DELAY);
+            self.schedule_ack(number, now);
             match self.through + 1 {
                 next if number == next => self.deliver(item, now),
                 next if number < next => {}
@@ -91,6 +95,15 @@ impl Inbound {
             self.partial = BytesMut::new();
         }
         self.check_size(self.partial.len().saturating_sub(RECORD_BYTES))
+    }
+
+    /// For a message that has just come.
+    fn schedule_ack(&mut self, number: u64, now: Duration) {
+        if number <= self.through {
+            self.sees_repeats_until = now + REPEAT_MEMORY;
+        }
+        let due = now + if now < self.sees_repeats_until { ACK_DELAY } else { LONG_ACK_DELAY };
+        self.ack_due = Some(self.ack_due.map_or(due, |earlier| earlier.min(due)));
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), Close> {

@@ -4,6 +4,9 @@
 //! datagram, however late, can undo what followed it. What datagrams save is the wait: each repeats
 //! the last few messages, so a loss is made good by the next one rather than after a round trip. What
 //! is still unacknowledged after that goes on the stream.
+//!
+//! Most links lose nothing, and repeats would double what they cost a server. So a server's end repeats
+//! only after a loss, and an end that sees no repeats is slow to acknowledge.
 
 mod inbound;
 mod outbound;
@@ -39,7 +42,19 @@ impl ReliableChannel {
         let (inbound, outbound) = (Inbound::new(message_bytes), Outbound::default());
         let mut channel = ReliableChannel { inbound, outbound, keep_alive_at: KEEP_ALIVE };
         channel.follow_up_after(follow_up_after);
+        channel.outbound.repeats_until = Duration::MAX;
         channel
+    }
+
+    /// Makes it send each message once, except for a while after each loss.
+    pub fn repeating_only_after_loss(mut self) -> ReliableChannel {
+        self.outbound.repeats_until = Duration::ZERO;
+        self
+    }
+
+    /// Tells it that a packet has been lost. By itself it learns only of losses that no repeat has hidden.
+    pub fn note_loss(&mut self, now: Duration) {
+        self.outbound.note_loss(now);
     }
 
     /// Sets how long a message waits for the next to repeat it, before a datagram is sent for that.

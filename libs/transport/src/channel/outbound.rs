@@ -8,7 +8,7 @@ use std::time::Duration;
 use zonecast_protocol::close::Close;
 
 use super::send_mode::SendMode;
-use super::wire::{ACK_DELAY, Ack, ChannelItem, Datagram, malformed};
+use super::wire::{ACK_DELAY, Ack, ChannelItem, Datagram, LONG_ACK_DELAY, malformed};
 
 /// The room for messages in a datagram. With the headers, it fits the smallest that QUIC allows.
 const DATAGRAM_BYTES: usize = 960;
@@ -28,6 +28,9 @@ const INITIAL_ROUND_TRIP: Duration = Duration::from_millis(200);
 const REPAIR_INTERVAL: Duration = Duration::from_millis(20);
 /// And each message at most so often, or a peer could claim gaps to get far more than its budget.
 const MAX_REPAIRS: u8 = 3;
+/// Messages are repeated for this long after a loss. A link that loses one packet in 200 is then hardly
+/// ever without repeats.
+const LOSS_MEMORY: Duration = Duration::from_mins(1);
 
 struct SentMessage {
     item: ChannelItem,
@@ -69,6 +72,8 @@ pub(super) struct Outbound {
     reliable_through: u64,
     pub stream: Vec<u8>,
     pub round_trip: Option<Duration>,
+    /// After this, a message is sent again only if it is reported missing, or is overdue.
+    pub repeats_until: Duration,
     pub follow_up_after: Duration,
     follow_up_at: Option<Duration>,
     follow_ups_left: u8,
@@ -90,6 +95,10 @@ impl Outbound {
         (self.reliable_through + 1 - self.oldest()) as usize
     }
 
+    pub fn note_loss(&mut self, now: Duration) {
+        self.repeats_until = self.repeats_until.max(now + LOSS_MEMORY);
+    }
+
     pub fn push(&mut self, item: ChannelItem, send_mode: SendMode, now: Duration) {
         let size = match &item {
             ChannelItem::Message(message) => message.len(),
@@ -102,7 +111,7 @@ impl Outbound {
         let has_copy = uses_datagram || size <= COPY_BYTES;
         self.kept.push_back(SentMessage { item, has_copy, sent_at: now, sends: 0, repairs: 0 });
         self.newest += 1;
-        if has_copy && !acks_stopped && send_mode != SendMode::Idle {
+        if has_copy && !acks_stopped && send_mode != SendMode::Idle && now < self.repeats_until {
             self.follow_ups_left = FOLLOW_UPS;
             self.follow_up_at.get_or_insert(now + self.follow_up_after);
         }
@@ -140,6 +149,10 @@ impl Outbound {
         if self.kept.is_empty() {
             (self.follow_up_at, self.follow_ups_left, self.needs_repair) = (None, 0, false);
         } else if ack.has_gap && now >= self.next_repair && self.kept[0].has_copy {
+            // One on the stream may only have been overtaken.
+            if self.first_unreliable() == 0 {
+                self.note_loss(now);
+            }
             self.needs_repair = true;
             self.next_repair = now + (self.lag() / 2).max(REPAIR_INTERVAL);
         }
@@ -149,7 +162,10 @@ impl Outbound {
     /// When the oldest message that has only been in datagrams is given to the stream. It allows
     /// for one lost ack.
     fn overdue_at(&self) -> Option<Duration> {
-        Some(self.kept.get(self.first_unreliable())?.sent_at + self.lag() + ACK_DELAY * 5 / 2)
+        let sent_at = self.kept.get(self.first_unreliable())?.sent_at;
+        let wait =
+            if sent_at < self.repeats_until { ACK_DELAY * 5 / 2 } else { LONG_ACK_DELAY * 2 };
+        Some(sent_at + self.lag() + wait)
     }
 
     pub fn stream_overdue(&mut self, now: Duration) {
@@ -170,6 +186,10 @@ impl Outbound {
             let range = self.fill_from(0);
             self.kept.range_mut(range.clone()).for_each(|kept| kept.repairs += 1);
             return Some(range);
+        }
+        if now >= self.repeats_until {
+            self.follow_up_at = None;
+            return (waiting > 0).then(|| self.fill_from(fresh));
         }
         let room = DATAGRAM_BYTES - self.kept.get(fresh).map_or(0, SentMessage::cost);
         // One that cannot share with the next is repeated by itself.

@@ -6,9 +6,9 @@ use zonecast_protocol::room;
 /// How a message is first sent. Whichever it is, it arrives once and in its turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SendMode {
-    /// On the stream: commands, events and state.
+    /// On the stream: commands, logins and crowds.
     Stream,
-    /// In a datagram: motion, inputs, room frames and the time.
+    /// In a datagram: frames, inputs and the time.
     Datagram,
     /// Likewise, but nothing is lost by waiting for the next: a frame with nothing in it.
     Idle,
@@ -25,10 +25,10 @@ impl SendMode {
         let uses_datagram = match text(parts.raw()?) {
             None if parts.is_empty() => return Ok(SendMode::Idle),
             None => {
-                let [_motion, reliable, _expiring, _own, personal, crowd] =
+                let [_motion, _reliable, _expiring, _own, _personal, crowd] =
                     [(); 6].map(|()| parts.raw());
                 // A crowd's frames are too large to be repeated.
-                reliable? == [NIL] && personal? == [NIL] && crowd? == [NIL]
+                crowd? == [NIL]
             }
             Some(b"input" | b"ping" | b"pong") => true,
             Some(mark) if mark == room::MARK.as_bytes() => {

@@ -6,8 +6,10 @@ use bytes::Bytes;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::pack::{self, Elements, PackError};
 
-/// How long an ack waits for a datagram to share. One for each frame would double a server's work.
+/// How long an ack waits for a datagram to share, while its messages' sender is repeating them.
 pub(super) const ACK_DELAY: Duration = Duration::from_millis(100);
+/// And while it is not, so that an ack would save it nothing. Most then share a packet with an input.
+pub(super) const LONG_ACK_DELAY: Duration = Duration::from_millis(500);
 
 pub(super) fn malformed(cause: impl ToString) -> Close {
     Close::new(Close::MALFORMED, cause)

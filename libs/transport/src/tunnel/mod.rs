@@ -35,6 +35,8 @@ pub struct Tunnel {
     opening: Option<(HandshakeRequest, Vec<u8>)>,
     packets: VecDeque<Vec<u8>>,
     traffic: Traffic,
+    /// The counter that the next packet has, if none is lost.
+    next_counter: u32,
     /// Whether it has run out of time or of counters, so that another must be opened.
     pub(crate) is_expired: bool,
 }
@@ -42,8 +44,8 @@ pub struct Tunnel {
 impl Tunnel {
     fn new(keyring: Keyring, opening: Option<(HandshakeRequest, Vec<u8>)>) -> Tunnel {
         let packets = opening.iter().map(|(_, accept)| accept.clone()).collect();
-        let (stream, traffic, is_expired) = Default::default();
-        Tunnel { keyring, stream, opening, packets, traffic, is_expired }
+        let (stream, traffic, next_counter, is_expired) = Default::default();
+        Tunnel { keyring, stream, opening, packets, traffic, next_counter, is_expired }
     }
 
     fn seal(&mut self, kind: u8, body: &[u8]) {
@@ -61,7 +63,10 @@ impl Tunnel {
     pub fn receive(&mut self, packet: &[u8], now: Duration) -> Option<Received> {
         let (plaintext, is_current) = match Packet::decode(packet)? {
             Packet::Sealed { phase, counter, ciphertext } if now < LONGEST_LIFE => {
-                self.keyring.open(phase, counter, ciphertext, now)?
+                let opened = self.keyring.open(phase, counter, ciphertext, now)?;
+                self.traffic.lost_packets += u64::from(counter.saturating_sub(self.next_counter));
+                self.next_counter = counter.saturating_add(1);
+                opened
             }
             Packet::Connect { request, .. } => {
                 let (_, accept) = self.opening.as_ref().filter(|it| it.0 == *request)?;

@@ -20,6 +20,7 @@ struct End {
     datagrams: LossyLink,
     stream: VecDeque<(Duration, Vec<u8>)>,
     had: Vec<(Duration, ChannelItem)>,
+    datagram_count: usize,
     datagram_bytes: usize,
     stream_bytes: usize,
     /// It is looked at only when it asks to be, or when something happens.
@@ -38,11 +39,18 @@ impl Pair {
             datagrams: LossyLink::new(percent, 2 * seed + side),
             stream: VecDeque::new(),
             had: Vec::new(),
+            datagram_count: 0,
             datagram_bytes: 0,
             stream_bytes: 0,
             wake_at: ms(0),
         };
         Pair { ends: [end(0), end(1)], now: ms(0) }
+    }
+
+    /// Makes the first end repeat only after a loss, as a server's does.
+    fn with_server(mut self) -> Pair {
+        self.ends[0].channel = ReliableChannel::new(16_384, ms(60)).repeating_only_after_loss();
+        self
     }
 
     fn send(&mut self, side: usize, item: &ChannelItem, send_mode: SendMode) {
@@ -66,6 +74,7 @@ impl Pair {
                     end.had.extend(std::iter::from_fn(|| Some((now, end.channel.take()?))));
                     while let Some(datagram) = end.channel.take_datagram(now) {
                         assert!(datagram.len() <= 1000, "{} bytes", datagram.len());
+                        end.datagram_count += 1;
                         end.datagram_bytes += datagram.len();
                         end.datagrams.send(datagram, now);
                     }
@@ -88,8 +97,11 @@ fn message(number: usize, bytes: usize) -> ChannelItem {
 
 #[test]
 fn every_message_comes_once_and_in_order_whatever_happens_to_datagrams() {
-    for seed in 0..60 {
+    for seed in 0..90 {
         let mut pair = Pair::new([0, 5, 20, 50, 100][seed as usize % 5], seed, CLIENT_FOLLOW_UP);
+        if seed >= 60 {
+            pair = pair.with_server();
+        }
         let (mut random, mut sent) = (Random::new(&[seed]), [Vec::new(), Vec::new()]);
         while sent[0].len() < 300 {
             let side = random.range(0..=1) as usize;
@@ -130,6 +142,43 @@ fn a_lost_frame_comes_with_the_next_and_holds_up_no_other() {
     assert_eq!(frames(&mut pair, 7, 2..4), [50, 50, 150, 100, 50, 50, 50]);
     assert_eq!(pair.ends[0].stream_bytes, 0);
     assert_eq!(pair.ends[0].channel.round_trip().unwrap().as_millis() / 10, 10);
+}
+
+#[test]
+fn on_a_link_that_loses_nothing_a_frame_is_sent_once_and_acks_are_few() {
+    let mut pair = Pair::new(0, 0, CLIENT_FOLLOW_UP).with_server();
+    assert_eq!(frames(&mut pair, 200, 0..0), [50; 200]);
+    let [server, client] = &pair.ends;
+    assert_eq!((server.datagram_count, server.channel.repeated_bytes()), (200, 0));
+    assert!(client.datagram_count <= 20, "{} acks in 10 s", client.datagram_count);
+}
+
+#[test]
+fn a_servers_first_loss_costs_a_round_trip_and_for_a_minute_no_other_does() {
+    let mut pair = Pair::new(0, 0, CLIENT_FOLLOW_UP).with_server();
+    let mut delay_of_a_lost_frame = |pause_ms| {
+        pair.run(pause_ms);
+        pair.ends[1].had.clear();
+        let start = pair.now.as_millis();
+        frames(&mut pair, 10, 2..3)[2] - start
+    };
+    assert_eq!([0, 50_000, 10_000].map(&mut delay_of_a_lost_frame), [200, 100, 200]);
+}
+
+#[test]
+fn a_loss_that_the_carrier_reports_starts_the_repeats_and_prompt_acks() {
+    let mut pair = Pair::new(0, 0, CLIENT_FOLLOW_UP).with_server();
+    pair.ends[0].channel.note_loss(ms(0));
+    assert_eq!(frames(&mut pair, 200, 2..3)[..4], [50, 50, 100, 50]);
+    assert_eq!(pair.ends[0].stream_bytes, 0);
+}
+
+#[test]
+fn a_servers_lost_message_that_nothing_follows_comes_on_the_stream() {
+    let mut pair = Pair::new(0, 0, CLIENT_FOLLOW_UP).with_server();
+    frames(&mut pair, 1, 0..1);
+    pair.run(1_000);
+    assert_eq!(pair.ends[1].had, [(ms(1_200) + STREAM_DELAY, message(0, 40))]);
 }
 
 #[test]
@@ -214,7 +263,7 @@ fn a_peer_that_breaks_the_rules_is_told_which() {
 }
 
 #[test]
-fn motion_and_room_frames_go_in_datagrams_and_state_on_the_stream() {
+fn frames_and_inputs_go_in_datagrams_and_crowds_and_commands_on_the_stream() {
     let frame = |frame| Downstream::Frame(frame).encode();
     let cases = [
         (frame(ClientFrame { advance: 5, ..ClientFrame::default() }), SendMode::Idle),
@@ -224,9 +273,10 @@ fn motion_and_room_frames_go_in_datagrams_and_state_on_the_stream() {
         ),
         (
             frame(ClientFrame { motion: &[1; 8], reliable: &[1], ..ClientFrame::default() }),
-            SendMode::Stream,
+            SendMode::Datagram,
         ),
-        (frame(ClientFrame { personal: &[1], ..ClientFrame::default() }), SendMode::Stream),
+        (frame(ClientFrame { personal: &[1], ..ClientFrame::default() }), SendMode::Datagram),
+        (frame(ClientFrame { crowd: &[1], ..ClientFrame::default() }), SendMode::Stream),
         (Downstream::Waiting.encode(), SendMode::Stream),
         (FromRoom::Frames(FrameRun { frames: 1, events: Vec::new() }).encode(), SendMode::Datagram),
         (FromRoom::Idle.encode(), SendMode::Stream),

@@ -152,3 +152,15 @@ fn random_truncated_altered_reflected_and_replayed_packets_change_nothing() {
     assert_eq!(server.traffic(), before);
     assert_eq!(server.receive(&good, ms(0)), Some(Received::Datagram("good".into())));
 }
+
+#[test]
+fn a_tunnel_counts_the_packets_that_did_not_reach_it() {
+    let [mut client, mut server] = open(None);
+    let counts = [false, false, true, true, false, false].map(|is_lost| {
+        client.send_datagram(b"input");
+        let packet = client.take_packet(ms(0)).unwrap();
+        assert!(is_lost || server.receive(&packet, ms(0)).is_some());
+        server.traffic().lost_packets
+    });
+    assert_eq!(counts, [0, 0, 0, 0, 2, 2]);
+}
