@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
+use zonecast_maths::prefetch;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::transport::Transport;
 use zonecast_transport::channel::ReliableChannel;
@@ -102,6 +103,7 @@ impl ClientConnection for UdpClient {
         if self.ending.is_some() {
             return;
         }
+        self.connection.prefetch();
         let queue_slots =
             if self.has_room() { Some(self.send_queue) } else { self.queue_slots.checked_sub(1) };
         let Some(queue_slots) = queue_slots else { return self.end(Some(stopped_reading())) };
@@ -127,6 +129,8 @@ impl ClientConnection for UdpClient {
     }
 
     fn wake(&mut self, waker: &Waker) {
+        prefetch(&*self);
+        self.connection.prefetch();
         self.waker.clone_from(waker);
     }
 

@@ -17,7 +17,7 @@ use crate::net::worker::WorkerActor;
 
 /// A client that has proved its address, and whose handshake is still to do.
 pub(super) enum UdpHandshake {
-    WebTransport(QuicConnection),
+    WebTransport(Box<QuicConnection>),
     Kcp(PendingTunnel),
 }
 
@@ -25,7 +25,7 @@ impl UdpHandshake {
     /// `None` if the handshake fails, which is counted as a refusal.
     async fn complete(self, options: &Options) -> Option<UdpConnection> {
         match self {
-            UdpHandshake::WebTransport(quic) => webtransport::accept(quic, options).await,
+            UdpHandshake::WebTransport(quic) => webtransport::accept(*quic, options).await,
             UdpHandshake::Kcp(PendingTunnel { incoming, port }) => {
                 let Some(tunnel) = incoming.accept() else {
                     options.metrics.count_refusal(HANDSHAKE);

@@ -15,18 +15,19 @@ use zonecast_protocol::transport::{Transport, TransportOffer, UdpEndpoint};
 use zonecast_transport::tunnel::is_tunnel_packet;
 
 use super::handshake::{AcceptUdp, UdpHandshake};
-use super::inbox::Deliveries;
+use super::inbox::Wakeups;
 use super::quic::{Certificate, QuicConnection, QuicEndpoint};
 use super::socket::Socket;
 use super::tunnel::TunnelRouter;
 use crate::net::shared::{SharedState, UdpConfig, UdpOffer};
 use crate::net::worker::WorkerActor;
 
-/// After a read, packets are left to gather for this long. Waking this thread and a worker costs several
-/// times what a packet does.
-const READ_PAUSE: Duration = Duration::from_millis(2);
+/// After a read, packets are left to gather, since waking this thread and a worker costs many times what a
+/// packet does. The pause is this long for each packet that was read, so a quiet port hardly has one.
+const PAUSE_PER_PACKET: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 /// So many packets are worth waking a worker for. They are passed on at once, and the reading goes on.
-const FULL_READ: usize = 64;
+const FULL_READ: usize = 128;
 /// The kernel joins packets from one address, up to this size.
 const BUFFER_BYTES: usize = 64 * 1024;
 const CERTIFICATE_RENEWAL: Duration = Duration::from_hours(24);
@@ -51,9 +52,9 @@ pub(crate) fn listen(
         kcp: tunnels.as_ref().map(|it| endpoint_with(it.public_key())),
     };
     let quic = certificate.map(|it| Arc::new(QuicEndpoint::new(socket.clone(), it)));
-    let deliveries = Deliveries::new(workers.len());
+    let wakeups = Wakeups::new(workers.len());
     let reader =
-        Reader { socket, tunnels, quic: quic.clone(), shared: shared.clone(), workers, deliveries };
+        Reader { socket, tunnels, quic: quic.clone(), shared: shared.clone(), workers, wakeups };
     let thread = ReaderThread::spawn(reader, poll)?;
     *shared.udp_offer() = UdpOffer { offer, is_public };
     tokio::spawn(async move {
@@ -102,7 +103,7 @@ struct Reader {
     quic: Option<Arc<QuicEndpoint>>,
     shared: Arc<SharedState>,
     workers: Vec<Addr<WorkerActor>>,
-    deliveries: Deliveries,
+    wakeups: Wakeups,
 }
 
 impl Reader {
@@ -111,44 +112,52 @@ impl Reader {
             (vec![0; BATCH_SIZE * BUFFER_BYTES], Events::with_capacity(2));
         let mut buffers: Vec<_> = memory.chunks_mut(BUFFER_BYTES).map(IoSliceMut::new).collect();
         while !must_stop.load(SeqCst) {
-            let is_empty = self.read(&mut buffers);
-            self.deliveries.send(&self.workers);
-            if is_empty {
-                thread::sleep(READ_PAUSE);
+            let count = self.read(&mut buffers);
+            self.wakeups.send(&self.workers);
+            match count {
                 // A signal may interrupt it, which costs one more read.
-                _ = poll.poll(&mut events, None);
+                0 => _ = poll.poll(&mut events, None),
+                ..FULL_READ => thread::sleep(LONGEST_PAUSE.min(PAUSE_PER_PACKET * count as u32)),
+                _ => {}
             }
         }
     }
 
-    /// Routes about [`FULL_READ`] packets at most. Returns whether that has emptied the socket.
-    fn read(&mut self, buffers: &mut [IoSliceMut]) -> bool {
+    /// Routes the packets that are waiting, up to about [`FULL_READ`], and returns how many.
+    fn read(&mut self, buffers: &mut [IoSliceMut]) -> usize {
         let (mut metas, mut total) = ([RecvMeta::default(); BATCH_SIZE], 0);
         while total < FULL_READ {
             let count = match self.socket.receive(buffers, &mut metas) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 // Any other is about one packet, such as an earlier one that was refused.
-                result => result.unwrap_or(0),
+                Err(_) => {
+                    total += 1;
+                    continue;
+                }
+                Ok(count) => count,
             };
             for (buffer, meta) in buffers.iter().zip(&metas).take(count) {
                 buffer[..meta.len].chunks(meta.stride.max(1)).for_each(|it| self.route(it, meta));
             }
-            total += count.max(1);
+            total += count;
+            if count < BATCH_SIZE {
+                break;
+            }
         }
-        false
+        total
     }
 
     fn route(&mut self, packet: &[u8], meta: &RecvMeta) {
-        let Reader { tunnels, quic, shared, workers, deliveries, .. } = self;
+        let Reader { tunnels, quic, shared, workers, wakeups, .. } = self;
         let admitted = if is_tunnel_packet(packet) {
-            let tunnel = tunnels.as_mut().and_then(|it| it.route(packet, meta, shared, deliveries));
+            let tunnel = tunnels.as_mut().and_then(|it| it.route(packet, meta, shared, wakeups));
             tunnel.map(|(tunnel, permit)| (UdpHandshake::Kcp(tunnel), permit))
         } else {
             let quic = quic.as_ref().and_then(|endpoint| {
-                let (accepted, permit) = endpoint.route(packet, meta, shared, deliveries)?;
+                let (accepted, permit) = endpoint.route(packet, meta, shared, wakeups)?;
                 Some((QuicConnection::new(accepted, endpoint.clone()), permit))
             });
-            quic.map(|(quic, permit)| (UdpHandshake::WebTransport(quic), permit))
+            quic.map(|(quic, permit)| (UdpHandshake::WebTransport(quic.into()), permit))
         };
         if let Some((handshake, permit)) = admitted {
             workers[permit.worker].do_send(AcceptUdp(handshake, permit.into()));

@@ -7,13 +7,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use tokio::sync::mpsc;
-
 use wtransport::quinn::udp::{RecvMeta, Transmit};
 use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Incoming, MAX_PACKET_BYTES};
 use zonecast_transport::udp::Port;
 
-use super::inbox::{Deliveries, Delivery, Route};
+use super::inbox::{InboxRoute, PacketInbox, Wakeups};
 use super::socket::Socket;
 use crate::net::permits::ConnectionPermit;
 use crate::net::shared::SharedState;
@@ -30,7 +28,7 @@ pub(super) struct PendingTunnel {
 pub(super) struct TunnelRouter {
     acceptor: Acceptor,
     socket: Arc<Socket>,
-    routes: HashMap<SocketAddr, Route<Vec<u8>>>,
+    routes: HashMap<SocketAddr, InboxRoute<Vec<u8>>>,
     started: Instant,
     sweep_at: Duration,
 }
@@ -52,13 +50,13 @@ impl TunnelRouter {
         packet: &[u8],
         meta: &RecvMeta,
         shared: &SharedState,
-        deliveries: &mut Deliveries,
+        wakeups: &mut Wakeups,
     ) -> Option<(PendingTunnel, ConnectionPermit)> {
         if packet.len() > MAX_PACKET_BYTES {
             return None;
         }
         if let Some(route) = self.routes.get(&meta.addr).filter(|route| route.is_open()) {
-            deliveries.push(route, |place| Delivery::Tunnel(place, packet.into()));
+            route.push(packet.into(), false, wakeups);
             return None;
         }
         let now = self.started.elapsed();
@@ -77,7 +75,7 @@ impl TunnelRouter {
                     self.routes.retain(|_, route| route.is_open());
                     self.sweep_at = now + SWEEP_INTERVAL;
                 }
-                let (route, inbox) = Route::new(permit.worker);
+                let (inbox, route) = PacketInbox::new(permit.worker);
                 self.routes.insert(meta.addr, route);
                 Some((PendingTunnel { incoming, port: TunnelPort { path, inbox } }, permit))
             }
@@ -104,7 +102,7 @@ impl ReturnPath {
 /// One tunnel's share of the port.
 pub(super) struct TunnelPort {
     path: ReturnPath,
-    inbox: mpsc::Receiver<Vec<u8>>,
+    inbox: PacketInbox<Vec<u8>>,
 }
 
 impl Port for TunnelPort {
@@ -114,6 +112,6 @@ impl Port for TunnelPort {
     }
 
     fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Vec<u8>>> {
-        self.inbox.poll_recv(cx).map(|packet| packet.ok_or(io::ErrorKind::BrokenPipe.into()))
+        self.inbox.poll_receive(cx).map(Ok)
     }
 }

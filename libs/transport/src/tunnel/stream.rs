@@ -38,6 +38,8 @@ pub struct KcpStream {
     kcp: Kcp<PacketSink>,
     /// Only so that it can be shared between threads: it is never locked.
     packets: Mutex<Receiver<Vec<u8>>>,
+    /// Whether there may be any. Most of the time it saves a look at memory that has left the cache.
+    has_packets: bool,
     flush_at: Option<Duration>,
 }
 
@@ -50,7 +52,7 @@ impl Default for KcpStream {
         kcp.set_mtu(MTU).expect("it is large enough");
         kcp.set_nodelay(true, INTERVAL.as_millis() as i32, 2, true);
         kcp.set_wndsize(WINDOW, 4 * WINDOW);
-        KcpStream { kcp, packets: packets.into(), flush_at: None }
+        KcpStream { kcp, packets: packets.into(), has_packets: false, flush_at: None }
     }
 }
 
@@ -106,8 +108,12 @@ impl KcpStream {
         if self.flush_at.is_some_and(|at| at <= now) {
             self.kcp.update(now.as_millis() as u32).and_then(|()| self.kcp.flush()).expect(WRITES);
             self.flush_at = (!self.is_delivered()).then_some(now + INTERVAL);
+            self.has_packets = true;
         }
-        self.packets.get_mut().expect("it is never locked").try_recv().ok()
+        let packets = self.packets.get_mut().expect("it is never locked");
+        let packet = self.has_packets.then(|| packets.try_recv().ok()).flatten();
+        self.has_packets = packet.is_some();
+        packet
     }
 
     /// When to take packets again.

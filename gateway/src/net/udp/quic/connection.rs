@@ -8,33 +8,45 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use quinn_proto::{Connection, ConnectionEvent, ConnectionHandle, ReadError, StreamId, VarInt};
-use tokio::sync::mpsc;
 use zonecast_transport::webtransport::NO_ERROR;
 
 use super::endpoint::{Accepted, QuicEndpoint};
+use crate::net::udp::inbox::PacketInbox;
 
 /// The most packets in one system call, as in quinn's own driver. A buffer is made for so many.
 const MAX_SEGMENTS: usize = 10;
 
 /// Dropping it closes it.
 pub(crate) struct QuicConnection {
-    pub state: Box<Connection>,
+    pub state: Connection,
     handle: ConnectionHandle,
-    inbox: mpsc::Receiver<ConnectionEvent>,
+    inbox: PacketInbox<ConnectionEvent>,
     endpoint: Arc<QuicEndpoint>,
 }
 
 impl QuicConnection {
     pub fn new(accepted: Accepted, endpoint: Arc<QuicEndpoint>) -> QuicConnection {
         let Accepted { handle, state, inbox } = accepted;
-        QuicConnection { state: state.into(), handle, inbox, endpoint }
+        QuicConnection { state, handle, inbox, endpoint }
     }
 
     /// Gives the next packet to the state machine.
     pub fn poll_packet(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let packet = ready!(self.inbox.poll_recv(cx)).expect("its route lasts as long as it does");
+        let packet = ready!(self.inbox.poll_receive(cx));
         self.state.handle_event(packet);
         Poll::Ready(())
+    }
+
+    /// Lets the client's next acknowledgement wait for [`QuicConnection::receive_ack`].
+    pub fn expect_ack(&self) {
+        self.inbox.expect_ack();
+    }
+
+    /// Gives the state machine the packet that has been left waiting, if there is one.
+    pub fn receive_ack(&mut self) {
+        if let Some(packet) = self.inbox.take_ack() {
+            self.state.handle_event(packet);
+        }
     }
 
     /// Runs the timers that are due, and sends what there is to send.

@@ -8,18 +8,20 @@ use quinn_proto::{
     EndpointConfig, EndpointEvent, Incoming, Transmit,
 };
 use rustc_hash::FxHashMap;
-use tokio::sync::mpsc;
 use wtransport::quinn::udp::{self, RecvMeta};
 
 use super::certificate::Certificate;
 use crate::net::metrics::HANDSHAKE;
 use crate::net::permits::ConnectionPermit;
 use crate::net::shared::SharedState;
-use crate::net::udp::inbox::{Deliveries, Delivery, Route};
+use crate::net::udp::inbox::{InboxRoute, PacketInbox, Wakeups};
 use crate::net::udp::socket::Socket;
 
 /// Clients are told to send no more than fits an Ethernet frame. Larger packets would only fill inboxes.
 const MAX_PACKET_BYTES: usize = 1500;
+/// A packet with nothing but QUIC's acknowledgement is seldom longer, and one with an input or a ping is
+/// never this short.
+const MAX_ACK_BYTES: usize = 40;
 
 /// Workers lock it only when a connection ends, or changes its ids.
 pub(crate) struct QuicEndpoint {
@@ -29,14 +31,14 @@ pub(crate) struct QuicEndpoint {
 
 struct State {
     endpoint: Endpoint,
-    routes: FxHashMap<ConnectionHandle, Route<ConnectionEvent>>,
+    routes: FxHashMap<ConnectionHandle, InboxRoute<ConnectionEvent>>,
 }
 
 /// A connection whose client has proved its address.
 pub(crate) struct Accepted {
     pub(super) handle: ConnectionHandle,
     pub(super) state: Connection,
-    pub(super) inbox: mpsc::Receiver<ConnectionEvent>,
+    pub(super) inbox: PacketInbox<ConnectionEvent>,
 }
 
 impl QuicEndpoint {
@@ -62,7 +64,7 @@ impl QuicEndpoint {
         packet: &[u8],
         meta: &RecvMeta,
         shared: &SharedState,
-        deliveries: &mut Deliveries,
+        wakeups: &mut Wakeups,
     ) -> Option<(Accepted, ConnectionPermit)> {
         if packet.len() > MAX_PACKET_BYTES {
             return None;
@@ -71,8 +73,8 @@ impl QuicEndpoint {
         let (now, ecn) =
             (Instant::now(), meta.ecn.and_then(|it| EcnCodepoint::from_bits(it as u8)));
         match state.endpoint.handle(now, meta.addr, meta.dst_ip, ecn, packet.into(), &mut reply)? {
-            DatagramEvent::ConnectionEvent(handle, packet) => {
-                deliveries.push(state.routes.get(&handle)?, |place| Delivery::Quic(place, packet));
+            DatagramEvent::ConnectionEvent(handle, event) => {
+                state.routes.get(&handle)?.push(event, packet.len() <= MAX_ACK_BYTES, wakeups);
             }
             DatagramEvent::Response(transmit) => self.send(&transmit, &reply),
             DatagramEvent::NewConnection(incoming) => {
@@ -128,7 +130,7 @@ impl State {
                 shared.options.metrics.count_refusal(HANDSHAKE);
                 error.response
             })?;
-        let (route, inbox) = Route::new(permit.worker);
+        let (inbox, route) = PacketInbox::new(permit.worker);
         self.routes.insert(handle, route);
         Ok((Accepted { handle, state, inbox }, permit))
     }

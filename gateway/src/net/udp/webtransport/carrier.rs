@@ -2,6 +2,8 @@
 //!
 //! Left to itself, QUIC would send a packet to acknowledge each input, and wake its thread for each of its
 //! timers. So while only datagrams flow, it is run when one is to be sent, or else after [`ACK_DELAY`].
+//! The client's acknowledgement of a frame waits until then too: a connection has left the processor's cache
+//! between any two packets, and fetching it again is most of what a packet costs.
 
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -33,7 +35,7 @@ pub(super) struct SessionCarrier {
     /// What the stream has yet to take.
     backlog: BytesMut,
     may_be_readable: bool,
-    /// Whether anything has been queued or received since QUIC was last run.
+    /// Whether anything may have been queued or received since QUIC was last run.
     has_news: bool,
     has_queued_datagrams: bool,
     /// The room for datagrams when none is queued.
@@ -86,14 +88,22 @@ impl SessionCarrier {
         Poll::Ready(None)
     }
 
-    /// The next thing that the packets so far have brought.
-    fn take_received(&mut self) -> Option<ReceiveResult> {
+    /// Takes QUIC's events, and returns whether there were any.
+    fn take_events(&mut self) -> bool {
+        let mut has_events = false;
         while let Some(event) = self.quic.state.poll() {
+            has_events = true;
             if let Event::Stream(_) = event {
                 self.may_be_readable = true;
                 self.note_stream_activity();
             }
         }
+        has_events
+    }
+
+    /// The next thing that the packets so far have brought.
+    fn take_received(&mut self) -> Option<ReceiveResult> {
+        self.take_events();
         if self.may_be_readable {
             match self.read_streams() {
                 Poll::Ready(Some(bytes)) => {
@@ -126,12 +136,31 @@ impl SessionCarrier {
         }
     }
 
+    /// Runs QUIC, and returns whether there is anything for [`Carrier::poll_receive`] to find.
+    fn transmit(&mut self, now: Instant) -> bool {
+        self.quic.receive_ack();
+        self.quic.transmit(now);
+        let (has_events, had_datagrams) = (self.take_events(), self.has_queued_datagrams);
+        self.has_queued_datagrams =
+            self.quic.state.datagrams().send_buffer_space() < self.datagram_room;
+        self.transmitted_at = now;
+        let ack_can_wait = had_datagrams && !self.is_urgent();
+        if ack_can_wait {
+            self.quic.expect_ack();
+        }
+        self.has_news = ack_can_wait;
+        has_events
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.has_queued_datagrams || self.transmitted_at < self.stream_active_until
+    }
+
     /// When QUIC is next to be run.
     fn transmit_at(&mut self) -> Option<Instant> {
         let due =
             if self.has_news { self.transmitted_at } else { self.quic.state.poll_timeout()? };
-        let is_urgent = self.has_queued_datagrams || self.transmitted_at < self.stream_active_until;
-        Some(if is_urgent { due } else { due.max(self.transmitted_at + ACK_DELAY) })
+        Some(if self.is_urgent() { due } else { due.max(self.transmitted_at + ACK_DELAY) })
     }
 }
 
@@ -172,14 +201,8 @@ impl Carrier for SessionCarrier {
             self.traffic.key_rotations += 1;
         }
         let instant = Instant::now();
-        if self.transmit_at()? <= instant {
-            self.quic.transmit(instant);
-            (self.has_news, self.transmitted_at) = (false, instant);
-            self.has_queued_datagrams =
-                self.quic.state.datagrams().send_buffer_space() < self.datagram_room;
-            if self.quic.state.is_closed() {
-                cx.waker().wake_by_ref();
-            }
+        if self.transmit_at()? <= instant && self.transmit(instant) {
+            cx.waker().wake_by_ref();
         }
         Some(self.transmit_at()? - self.opened_at)
     }
