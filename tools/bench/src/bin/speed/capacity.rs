@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::figures::{DRIVER_CPU, FULL_SPEED, Figures, SHED, SHOWN, TICKS};
+use crate::figures::{FULL_SPEED, Figures, SHED, SHOWN, TICKS};
 use crate::runner::{Runner, summarise};
 
 pub const NAME: &str = "largest-crowd";
@@ -21,7 +21,7 @@ struct Attempts {
     runs: Vec<Figures>,
     held: u32,
     /// What each of the others fell short in.
-    faults: Vec<String>,
+    faults: Vec<&'static str>,
 }
 
 fn name(players: u32) -> String {
@@ -29,19 +29,17 @@ fn name(players: u32) -> String {
 }
 
 /// What a run fell short in, if anything.
-fn fault(figures: &Figures) -> Option<String> {
+fn fault(figures: &Figures) -> Option<&'static str> {
     let is_below = |figure: &str, least: f64| figures.get(figure).is_none_or(|&it| it < least);
-    let fault = if !is_below(SHED, 1.0) {
-        "load was shed"
+    if !is_below(SHED, 1.0) {
+        Some("load was shed")
     } else if is_below(TICKS, FULL_SPEED) {
-        "the world fell behind"
+        Some("the world fell behind")
     } else if is_below(SHOWN, 99.0) || is_below(&format!("sdk_{SHOWN}"), 99.0) {
-        "under 99% were shown"
+        Some("under 99% were shown")
     } else {
-        return None;
-    };
-    let note = if is_below(DRIVER_CPU, 900.0) { "" } else { ", BUT THE DRIVER'S CORE WAS FULL" };
-    Some(format!("{fault}{note}"))
+        None
+    }
 }
 
 impl Search {
@@ -53,7 +51,7 @@ impl Search {
                 Ok(figures) => figures.and_then(|it| fault(runs.push_mut(it))),
                 Err(error) => {
                     eprintln!("{error}");
-                    Some("the run failed".into())
+                    Some("the run failed")
                 }
             };
             *held += u32::from(found.is_none());

@@ -15,6 +15,9 @@ pub const PER_TICK: &str = "cpu_us_per_player_tick";
 /// From this many ticks a second, a world has kept up. A short run can miss a tick at each end.
 pub const FULL_SPEED: f64 = 19.8;
 
+/// From this many milliseconds a second, the driver may be what limits a run.
+pub const BUSY_DRIVER: f64 = 950.0;
+
 /// A figure that had nothing to measure is NaN.
 pub type Figures = BTreeMap<String, f64>;
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 
-use crate::figures::{Figures, named, percentile};
+use crate::figures::{BUSY_DRIVER, DRIVER_CPU, Figures, named, percentile};
 
 #[derive(clap::Args)]
 pub struct Runner {
@@ -60,7 +60,8 @@ pub fn median(runs: &[Figures], figure: &str) -> Option<f64> {
 /// Prints each figure's median, least and most.
 pub fn summarise(run: &str, runs: &[Figures]) {
     let Some(first) = runs.first() else { return };
-    println!("  {run}");
+    let is_driver_busy = median(runs, DRIVER_CPU).is_some_and(|it| it >= BUSY_DRIVER);
+    println!("  {run}{}", if is_driver_busy { " (THE DRIVER'S CORE WAS FULL)" } else { "" });
     for figure in first.keys() {
         let [least, median, most] = [0, 50, 100].map(|at| percentile(values(runs, figure), at));
         println!("    {figure:<36} {median:>10} ({least} to {most})");

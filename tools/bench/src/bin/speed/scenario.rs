@@ -72,14 +72,16 @@ impl Scenario {
     }
 
     pub fn players(self, count: u64) -> Players {
-        let (sdk, looking) = (2.min(count / 2), 8.min(count / 2));
+        // Drawing a whole crowd takes much of the driver's core, and each look has thousands to judge.
+        let (sdk, looking) = if self == Scenario::Crowd { (1, 4) } else { (2, 8) };
+        let (sdk, looking) = (sdk.min(count / 2), looking.min(count / 2));
         let usual = Players { all: count, sdk, decoding: looking, looking, ..Players::default() };
         match self {
             // Each has about 5 near turns a second.
             Scenario::Field => Players { reading_motion: 64, ..usual },
             Scenario::Crowd => usual,
-            // One shot in 200 may be wrong, so it takes thousands to tell.
-            Scenario::Battle => Players { decoding: 256.min(count / 2), fires: true, ..usual },
+            // One shot in 200 may be wrong, so it takes many to tell.
+            Scenario::Battle => Players { decoding: 160.min(count / 2), fires: true, ..usual },
             Scenario::Npcs => Players::default(),
             Scenario::Scenery => Players { all: count, ..Players::default() },
         }
