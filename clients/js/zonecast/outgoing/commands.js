@@ -47,7 +47,7 @@ export class Commands {
   #lastSeq = 0;
   /** Calls up to this one have been sent since the last welcome. */
   #sentSeq = 0;
-  /** @type {Map<number, (outcome: Outcome) => void>} VolatileCommand commands that await an answer. */
+  /** @type {Map<number, (outcome: Outcome) => void>} Volatile commands that await an answer. */
   #asked = new Map();
   /** @type {Map<string, VolatileCommand>} Those that wait for the rate limit, by name. */
   #held = new Map();

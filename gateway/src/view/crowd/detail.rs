@@ -25,7 +25,7 @@ const OVERLOAD: f32 = 1.3;
 
 #[derive(Debug, Default)]
 pub(super) struct Detail {
-    /// As in a [`CellSubscription`](super::subscription::Subscription).
+    /// As in a [`CellSubscription`](super::subscription::CellSubscription).
     pub visible: i32,
     pub exact: i32,
     reviewed_at: Tick,
