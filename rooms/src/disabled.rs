@@ -44,11 +44,11 @@ impl RoomHost {
     }
 }
 
-pub struct InlineRoomHost;
+pub struct RoomScheduler;
 
-impl InlineRoomHost {
-    pub fn new(_: LobbyConfig) -> InlineRoomHost {
-        InlineRoomHost
+impl RoomScheduler {
+    pub fn new(_: LobbyConfig) -> RoomScheduler {
+        RoomScheduler
     }
 
     pub fn apply_input(&mut self, _: LobbyInput, _: Duration) {}

@@ -10,7 +10,7 @@
 //! | `room` | One match, as a state machine |
 //! | `lobby` | Queues, invitations and who is in which room, as a state machine |
 //! | `messages` | What goes into the lobby, and what comes out |
-//! | `host` | What runs those: actors in [`RoomHost`], a plain loop in [`InlineRoomHost`] |
+//! | `host` | [`RoomScheduler`], which runs those when they are due, and [`RoomHost`], its actor |
 //!
 //! This crate is a part of `zonecast`, which is the one a game should import.
 
@@ -32,9 +32,9 @@ pub use self::messages::{LobbyConfig, LobbyInput, Output};
 #[cfg(feature = "rooms")]
 pub use self::{
     game::{LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle},
-    host::{InlineRoomHost, RoomHost},
+    host::{RoomHost, RoomScheduler},
     verify::{Verified, verify},
 };
 
 #[cfg(not(feature = "rooms"))]
-pub use self::disabled::{InlineRoomHost, RoomHost, RoomKind, Verified, verify};
+pub use self::disabled::{RoomHost, RoomKind, RoomScheduler, Verified, verify};

@@ -1,7 +1,7 @@
-//! The two ways to run the lobby and its rooms: as actors in a server, and in a plain loop in tests.
+//! What runs the lobby and its rooms: a state machine, and the actor that gives it a thread and a clock.
 
-mod actors;
-mod inline;
+mod actor;
+mod scheduler;
 
-pub use self::actors::RoomHost;
-pub use self::inline::InlineRoomHost;
+pub use self::actor::RoomHost;
+pub use self::scheduler::RoomScheduler;

@@ -36,7 +36,7 @@ impl RoomId {
     }
 }
 
-/// Something for the lobby's shell to do.
+/// Something for the scheduler to do.
 pub(crate) enum LobbyEffect {
     Open(RoomId, Box<HostedMatch>),
     Send(RoomId, EntityId, RoomInput),

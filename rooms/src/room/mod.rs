@@ -137,7 +137,7 @@ impl HostedMatch {
         });
         if let Err(cause) = ran {
             tracing::error!(cause, "a room's rules panicked, so its match has no result");
-            self.roster.effects.push(RoomEffect::Report(RoomReport::Panicked(cause)));
+            self.roster.report(RoomReport::Panicked(cause));
             if !self.is_decided() {
                 self.decide(Err(Reason::Failed), Vec::new(), now);
             }
@@ -307,7 +307,7 @@ impl HostedMatch {
         let paid = verdict.and_then(|result| {
             let mail = catch_panic(|| self.make_mail(&result)).flatten().map_err(|cause| {
                 tracing::error!(cause, "a result could not be mailed, so its match has none");
-                self.roster.effects.push(RoomEffect::Report(RoomReport::Panicked(cause)));
+                self.roster.report(RoomReport::Panicked(cause));
                 Reason::Failed
             })?;
             Ok((result, mail))
@@ -340,7 +340,7 @@ impl HostedMatch {
             final_messages,
             copy: self.mode.is_some().then(|| recording.for_players().encode()),
         };
-        self.roster.effects.push(RoomEffect::Report(RoomReport::Decided(Box::new(decision))));
+        self.roster.report(RoomReport::Decided(Box::new(decision)));
     }
 
     /// Each seat's mail.
@@ -370,7 +370,7 @@ impl HostedMatch {
                 mode.record(&mut self.recording);
                 Box::new(self.recording.clone())
             });
-            self.roster.effects.push(RoomEffect::Report(RoomReport::Closed(recording)));
+            self.roster.report(RoomReport::Closed(recording));
         }
     }
 }

@@ -72,10 +72,13 @@ impl Roster {
         }
     }
 
+    pub fn report(&mut self, report: RoomReport) {
+        self.effects.push(RoomEffect::Report(report));
+    }
+
     /// Removes a member, and has the lobby tell it why.
     pub fn remove(&mut self, member: usize, reason: Reason) {
-        self.effects
-            .push(RoomEffect::Report(RoomReport::Released(self.members[member].id, reason)));
+        self.report(RoomReport::Released(self.members[member].id, reason));
         self.drop_member(member, reason);
     }
 
@@ -91,7 +94,7 @@ impl Roster {
 
     /// Notes that a seat's input or choice made the rules panic, and was left out.
     pub fn record_panic(&mut self, seat: Seat, cause: &str) {
-        self.effects.push(RoomEffect::Report(RoomReport::Panicked(cause.into())));
+        self.report(RoomReport::Panicked(cause.into()));
         let Some(index) = self.at(seat) else { return };
         let member = &mut self.members[index];
         member.panics += 1;

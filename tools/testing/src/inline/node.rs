@@ -9,7 +9,7 @@ use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw};
-use zonecast_rooms::{InlineRoomHost, LobbyConfig};
+use zonecast_rooms::{LobbyConfig, RoomScheduler};
 use zonecast_server::node::{Effect, ForGateway, Node};
 use zonecast_world::cluster::ClusterMember;
 use zonecast_world::{AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader};
@@ -52,7 +52,7 @@ pub struct InlineNode {
     pub outbox: NodeOutbox,
     /// Whether a stop has been carried out.
     pub has_stopped: bool,
-    rooms: InlineRoomHost,
+    rooms: RoomScheduler,
 }
 
 impl InlineNode {
@@ -74,7 +74,7 @@ impl InlineNode {
         member: Option<ClusterMember>,
     ) -> Self {
         let node = Node::new(member.is_some(), !lobby.rooms.is_empty());
-        let (world, rooms) = (InlineWorld::new(world), InlineRoomHost::new(lobby));
+        let (world, rooms) = (InlineWorld::new(world), RoomScheduler::new(lobby));
         let (inputs, outbox) = Default::default();
         InlineNode { node, world, inputs, journal, member, outbox, has_stopped: false, rooms }
     }
