@@ -26,6 +26,15 @@ const MAX_WAIT: Duration = Duration::from_secs(600);
 /// 2030-01-01 at noon, UTC.
 const FIRST_UNIX_TIME: u64 = 1_893_499_200;
 
+/// The hidden start of each example, which gives it `game()`, and a `world` that `ada` has joined.
+macro_rules! example_setup {
+    () => {
+        r#"# mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
+# use {mine::*, std::time::Duration, zonecast::*};
+# let (mut world, ada) = world_with_ada();"#
+    };
+}
+
 /// A game's world, a gateway and real clients, on a simulated clock and with no sockets or files.
 /// Time passes only in its methods, far faster than real time, and the same on every run.
 ///
@@ -86,8 +95,7 @@ impl TestWorld {
     /// services are never called: see [`TestWorld::answer`].
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
+    #[doc = example_setup!()]
     /// let mut world = TestWorld::new(game());
     /// assert!(world.all::<Player>().is_empty());
     /// ```
@@ -112,9 +120,7 @@ impl TestWorld {
     /// Runs one tick.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.client(ada).send(&Command::Dig);
     /// world.tick();
     /// assert_eq!(world.state::<Player>(ada).gold, 1);
@@ -144,9 +150,7 @@ impl TestWorld {
     /// Goes on when a handler panics, as a real world does. It is for testing what is left afterwards.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.allow_panics();
     /// world.send(ada, Mail::Gold(u32::MAX));
     /// world.send(ada, Mail::Gold(1));
@@ -159,9 +163,7 @@ impl TestWorld {
     /// Runs ticks for `span`.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::LightFuse).unwrap();
     /// world.run(Duration::from_secs(10));
     /// assert_eq!(world.state::<Player>(ada).gold, 50);
@@ -173,9 +175,7 @@ impl TestWorld {
     /// Runs ticks until `condition` holds, and returns how long that took.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::LightFuse).unwrap();
     /// let waited = world.until(|world| world.state::<Player>(ada).gold > 0);
     /// assert!(waited > Duration::from_secs(9));
@@ -193,9 +193,7 @@ impl TestWorld {
     /// Mails an entity, and runs the tick on which it arrives.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.send(ada, Mail::Gold(100));
     /// assert_eq!(world.state::<Player>(ada).gold, 100);
     /// ```
@@ -207,9 +205,7 @@ impl TestWorld {
     /// Moves an entity to a point of its map, and runs for half a second so that screens catch up.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// let well = IVec2::new(metres(20), metres(30));
     /// world.teleport(ada, well);
     /// assert_eq!(world.position(ada), well);
@@ -222,9 +218,7 @@ impl TestWorld {
     /// Answers the requests that wait for a service, runs a tick, and returns how many there were.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::Redeem("SPRING".into())).unwrap();
     /// assert_eq!(world.answer("coupons", |_code: String| Mail::Gold(25)), 1);
     /// assert_eq!(world.state::<Player>(ada).gold, 25);
@@ -255,9 +249,7 @@ impl TestWorld {
     /// Sets the time of day, in seconds since 1970. It starts at noon on 1 January 2030.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::ClaimDailyWage).unwrap();
     /// assert!(world.call(ada, Command::ClaimDailyWage).is_err());
     /// world.set_unix_time(1_893_499_200 + 86_400);
@@ -270,9 +262,7 @@ impl TestWorld {
     /// Kills the world and starts it again from its last commit. Returns once the players are back.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::LightFuse).unwrap();
     /// world.crash();
     /// world.until(|world| world.state::<Player>(ada).gold == 50);
@@ -290,9 +280,7 @@ impl TestWorld {
     /// That finds a handler which reads the clock, a static or the order of a `HashMap`.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::LightFuse).unwrap();
     /// world.run(Duration::from_secs(10));
     /// world.assert_deterministic();
@@ -317,9 +305,7 @@ impl TestWorld {
     /// Whether an entity is in the world: spawned, not despawned, and not offline.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.leave(ada);
     /// world.run(Duration::from_secs(10));
     /// assert!(!world.has(ada));
@@ -331,9 +317,7 @@ impl TestWorld {
     /// The entities of a kind that are in the world, oldest first.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// let bo = world.join("Bo");
     /// assert_eq!(world.all::<Player>(), [ada, bo]);
     /// ```
@@ -348,9 +332,7 @@ impl TestWorld {
     /// A copy of an entity's state, private fields included.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::Dig).unwrap();
     /// assert_eq!(world.state::<Player>(ada).gold, 1);
     /// ```
@@ -362,9 +344,7 @@ impl TestWorld {
     /// Where an entity really is.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// assert_eq!(world.position(ada), CAMP_FIRE);
     /// ```
     #[track_caller]
@@ -375,9 +355,7 @@ impl TestWorld {
     /// The name of the map that an entity is on.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::Descend).unwrap();
     /// world.until(|world| world.map(ada) == "shaft");
     /// ```
@@ -392,8 +370,7 @@ impl TestWorld {
     /// Logs a new player in, and returns its character.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
+    #[doc = example_setup!()]
     /// # let mut world = TestWorld::new(game());
     /// let (ada, bo) = (world.join("Ada"), world.join("Bo"));
     /// world.until(|world| world.client(ada).entity(bo).is_some());
@@ -406,9 +383,7 @@ impl TestWorld {
     /// Closes a player's connection. Its character lingers, and then goes offline.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.leave(ada);
     /// assert!(world.has(ada));
     /// world.until(|world| !world.has(ada));
@@ -422,9 +397,7 @@ impl TestWorld {
     /// Logs a player who has left in again.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::Dig).unwrap();
     /// world.leave(ada);
     /// world.run(Duration::from_secs(10));
@@ -464,9 +437,7 @@ impl TestWorld {
     /// A player's client, to steer it or to see what is on its screen.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// let start = world.position(ada);
     /// world.client(ada).steer(IVec2::new(1_000, 0));
     /// world.run(Duration::from_secs(1));
@@ -480,9 +451,7 @@ impl TestWorld {
     /// Has a player give a command, and runs ticks until it has the reply or the game's refusal.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// assert_eq!(world.call(ada, Command::BuyLantern).unwrap_err(), "too poor");
     /// let gold: u32 = world.call(ada, Command::Dig).unwrap().decode().unwrap();
     /// assert_eq!(gold, 1);
@@ -508,9 +477,7 @@ impl TestWorld {
     /// Takes the events that a player has been told which are variants of the enum `E`.
     ///
     /// ```
-    /// # mod mine { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/example_game.rs")); }
-    /// # use {mine::*, std::time::Duration, zonecast::*};
-    /// # let (mut world, ada) = world_with_ada();
+    #[doc = example_setup!()]
     /// world.call(ada, Command::Dig).unwrap();
     /// world.run(Duration::from_secs(1));
     /// assert!(matches!(world.events(ada)[..], [Event::StruckGold]));
