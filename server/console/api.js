@@ -24,7 +24,7 @@ export async function tryToken(token) {
  * @returns {Promise<any>}
  */
 export async function get(route, query = {}) {
-  const search = `${new URLSearchParams(query)}`.replaceAll("+", "%20");
+  const search = `${new URLSearchParams(query)}`;
   const url = search ? `${route}?${search}` : route;
   const text = await request(url, storedToken(), NO_ANSWER, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   return JSON.parse(text, keepDigits);

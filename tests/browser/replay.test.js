@@ -218,7 +218,7 @@ test("an operator watches a disputed kill", async (t) => {
 
   await t.test("there is no data without the token", async () => {
     const place = `file=1&tick=${death}`;
-    for (const route of ["contents", `clip?${place}`, `log?${place}&id=1&filter=`, "find?file=1&text=61"]) {
+    for (const route of ["contents", `clip?${place}`, `log?${place}&id=1&filter=`, "find?file=1&text=a"]) {
       assert.equal((await api(url, route)).status, 200, route);
       for (const token of ["", "0".repeat(32)]) {
         assert.equal((await api(url, route, token)).status, 401, route);
@@ -266,7 +266,7 @@ test("the viewer keeps up with a world that restarts and deletes files", async (
     const response = await api(view.url, route);
     return `${response.status} ${await response.text()}`;
   };
-  assert.match(await refusal("clip?file=1&tick=soon"), /^400 .*`tick`, as a whole number/);
+  assert.match(await refusal("clip?file=1&tick=soon"), /^400 .*tick: invalid digit/);
   assert.match(await refusal("clip?file=1&tick=999999"), /^404 recording 1 has ticks \d+ to \d+/);
 
   const bytes = readFileSync(newer);

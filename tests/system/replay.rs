@@ -199,7 +199,7 @@ async fn the_viewers_log_reaches_a_kill_after_many_events_and_names_a_killer_tha
         serde_json::from_str(&answer.body).unwrap_or_else(|_| panic!("{}", answer.body))
     };
     let log = |place: &Value, filter: &str| {
-        let (file, tick, filter) = (&place["file"], &place["tick"], hex::encode(filter));
+        let (file, tick) = (&place["file"], &place["tick"]);
         ask(format!("log?id={ada}&file={file}&tick={tick}&filter={filter}"))
     };
     let blow = |page: &Value| {
@@ -220,8 +220,5 @@ async fn the_viewers_log_reaches_a_kill_after_many_events_and_names_a_killer_tha
     assert_eq!((&filtered["entries"], &filtered["later"]), (&json!([blow(&page)]), &Value::Null));
     let title = filtered["entries"][0]["other"]["title"].as_str().unwrap();
     assert!(title.contains(&format!("monster {killer}")), "{title}");
-    assert_eq!(
-        ask(format!("find?file=1&text={}", hex::encode(killer.to_string())))[0]["id"],
-        killer.0
-    );
+    assert_eq!(ask(format!("find?file=1&text={killer}"))[0]["id"], killer.0);
 }

@@ -1,4 +1,7 @@
 //! Serves files from memory, so that a browser neither fetches one twice nor keeps an outdated one.
+//!
+//! A gateway gets its page from its world, and another when that restarts. Crates that serve files cannot take
+//! those: they want them on disk, or compiled into the program that serves them.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;

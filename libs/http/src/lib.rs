@@ -8,12 +8,10 @@ pub mod client;
 mod files;
 mod listener;
 pub mod operator;
-mod query;
 mod response;
 mod token;
 
 pub use files::StaticFiles;
 pub use listener::{is_public, next_connection};
-pub use query::Query;
 pub use response::{StatusError, error_response, redirect, respond, text};
 pub use token::Token;

@@ -8,13 +8,13 @@ use std::net::SocketAddr;
 use anyhow::{Context, Error, Result, anyhow};
 use axum::RequestPartsExt;
 use axum::body::{Bytes, to_bytes};
-use axum::extract::{FromRequest, Path, Request};
+use axum::extract::{FromRequest, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use zonecast_http::{Query, StatusError, text};
+use zonecast_http::{StatusError, text};
 use zonecast_world::World;
 
 use crate::host::Host;
@@ -53,6 +53,7 @@ pub(super) struct AdminRequest {
     pub head: Parts,
     pub body: Bytes,
     path: HashMap<String, String>,
+    query: HashMap<String, String>,
 }
 
 impl<S: Sync> FromRequest<S> for AdminRequest {
@@ -61,11 +62,12 @@ impl<S: Sync> FromRequest<S> for AdminRequest {
     async fn from_request(request: Request, _: &S) -> Result<AdminRequest, Response> {
         let (mut head, body) = request.into_parts();
         let path = head.extract().await.map(|Path(path)| path).unwrap_or_default();
+        let query = head.extract().await.map(|Query(query)| query).unwrap_or_default();
         let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| {
             let problem = format!("the body is cut short, or over {MAX_BODY_BYTES} bytes");
             text(StatusCode::BAD_REQUEST, problem)
         })?;
-        Ok(AdminRequest { head, body, path })
+        Ok(AdminRequest { head, body, path, query })
     }
 }
 
@@ -80,7 +82,7 @@ impl AdminRequest {
     }
 
     pub fn query(&self, key: &str) -> Option<String> {
-        Query::of(&self.head.uri).get(key).map(Cow::into_owned)
+        self.query.get(key).cloned()
     }
 
     /// No body counts as an empty object.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use zonecast_protocol::recorded::{Fact, HandlerCause, Header, RecordedFrame, RecordedKind};
 use zonecast_protocol::{EntityId, Moment, Tick};
@@ -17,7 +17,7 @@ use crate::time_range::OpenRecording;
 const ENTRIES_EACH_SIDE: usize = 250;
 const MAX_DETAILS_CHARS: usize = 1000;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct FileTick {
     pub file: u64,
     pub tick: Tick,

@@ -5,17 +5,20 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::sync::Semaphore;
 use zonecast_http::operator::SHARED_SCRIPTS;
-use zonecast_http::{Query, StaticFiles, StatusError, Token, error_response, respond, text};
+use zonecast_http::{StaticFiles, StatusError, Token, error_response, respond, text};
 use zonecast_protocol::{EntityId, Tick};
 
 use super::index::RecordingIndex;
-use super::{clip, log, search};
+use super::log::{self, FileTick};
+use super::{clip, search};
 
 /// Each reading holds a copy of the world, so further requests wait their turn.
 const MAX_READERS: usize = 3;
@@ -28,7 +31,7 @@ struct Viewer {
 }
 
 /// Reads recordings, which blocks, and returns JSON.
-type Handler = fn(&RecordingIndex, Query) -> Result<String>;
+type Handler<Q> = fn(&RecordingIndex, Q) -> Result<String>;
 
 pub(super) fn router(
     index: RecordingIndex,
@@ -41,7 +44,10 @@ pub(super) fn router(
     let readers = Arc::new(Semaphore::new(MAX_READERS));
     let wrong_method = async || text(StatusCode::METHOD_NOT_ALLOWED, "only GET is served here");
     Router::new()
-        .route("/api/contents", api(|index, _| Ok(serde_json::to_string(&index.refresh()?)?)))
+        .route(
+            "/api/contents",
+            api(|index, IgnoredAny| Ok(serde_json::to_string(&index.refresh()?)?)),
+        )
         .route("/api/clip", api(read_clip))
         .route("/api/log", api(read_log))
         .route("/api/find", api(find_entities))
@@ -55,17 +61,21 @@ async fn serve_file(State(viewer): State<Arc<Viewer>>, uri: Uri, headers: Header
     viewer.files.serve(&uri, &headers)
 }
 
-/// A route that checks the token, and then runs `handler` on a thread that may block.
-fn api(handler: Handler) -> MethodRouter<Arc<Viewer>> {
+/// A route that checks the token, and then gives `handler` the query, on a thread that may block.
+fn api<Q: DeserializeOwned + Send + 'static>(handler: Handler<Q>) -> MethodRouter<Arc<Viewer>> {
     get(move |State(viewer): State<Arc<Viewer>>, uri: Uri, headers: HeaderMap| async move {
         if !viewer.token.is_in(&headers) {
             let hint = "the token is wrong or missing: open the URL that `replay view` printed";
             return text(StatusCode::UNAUTHORIZED, hint);
         }
+        let query = match Query::try_from_uri(&uri) {
+            Ok(Query(query)) => query,
+            Err(refusal) => return refusal.into_response(),
+        };
         let permit = viewer.readers.clone().acquire_owned().await.expect("it is never closed");
         let read = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            handler(&viewer.index, Query::of(&uri))
+            handler(&viewer.index, query)
         });
         match read.await.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(json) => respond(StatusCode::OK, "application/json", json),
@@ -74,30 +84,36 @@ fn api(handler: Handler) -> MethodRouter<Arc<Viewer>> {
     })
 }
 
-fn read_clip(index: &RecordingIndex, query: Query) -> Result<String> {
-    let (file, tick, listing) =
-        (query.number("file")?, Tick(query.number("tick")?), index.listing());
+fn read_clip(index: &RecordingIndex, FileTick { file, tick }: FileTick) -> Result<String> {
+    let listing = index.listing();
     clip::cut(&listing.spans[listing.locate(file, tick)?], tick)
 }
 
-fn read_log(index: &RecordingIndex, query: Query) -> Result<String> {
-    let (id, listing) = (EntityId(query.number("id")?), index.listing());
-    let at = log::FileTick { file: query.number("file")?, tick: Tick(query.number("tick")?) };
-    listing.locate(at.file, at.tick)?;
-    let log = log::read_around(&listing, at, id, &hex_text(&query, "filter")?)?;
-    Ok(serde_json::to_string(&log)?)
+#[derive(Deserialize)]
+struct LogQuery {
+    id: EntityId,
+    file: u64,
+    tick: Tick,
+    filter: String,
 }
 
-fn find_entities(index: &RecordingIndex, query: Query) -> Result<String> {
-    let (text, near_file) = (hex_text(&query, "text")?, query.number("file")?);
-    Ok(search::find(&index.listing(), &text, near_file).to_string())
+fn read_log(index: &RecordingIndex, query: LogQuery) -> Result<String> {
+    let (LogQuery { id, file, tick, filter }, listing) = (query, index.listing());
+    listing.locate(file, tick)?;
+    Ok(serde_json::to_string(&log::read_around(&listing, FileTick { file, tick }, id, &filter)?)?)
 }
 
-fn no_route(_: &RecordingIndex, _: Query) -> Result<String> {
+#[derive(Deserialize)]
+struct FindQuery {
+    text: String,
+    file: u64,
+}
+
+fn find_entities(index: &RecordingIndex, FindQuery { text, file }: FindQuery) -> Result<String> {
+    Ok(search::find(&index.listing(), &text, file).to_string())
+}
+
+fn no_route(_: &RecordingIndex, _: IgnoredAny) -> Result<String> {
     let routes = "the routes under /api/ are contents, clip, log and find";
     Err(StatusError::new(StatusCode::NOT_FOUND, routes).into())
-}
-
-fn hex_text(query: &Query, key: &str) -> Result<String, StatusError> {
-    query.require(key, "UTF-8 in hexadecimal", |it| String::from_utf8(hex::decode(it).ok()?).ok())
 }
