@@ -16,7 +16,7 @@ const LEAD: i32 = 8_000;
 /// have whole zones sent again and again.
 pub(crate) const LINGER: Duration = Duration::from_secs(3);
 /// A zone is given up a second time this long after the first, when none of its arrivals can still be
-/// on their way. [`ZoneSubscription::watch`](super::Subscription::watch) says why.
+/// on their way. [`ZoneSubscription::watch`](crate::ZoneSubscription::watch) says why.
 pub(crate) const FADE: Duration = Duration::from_secs(3);
 
 pub(crate) struct WatchedZones {
