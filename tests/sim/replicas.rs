@@ -79,8 +79,7 @@ fn a_worker_that_falls_behind_loses_no_event_and_shows_and_judges_rightly() {
         sim.until(|sim| sim.heard(ada).len() == 40);
         assert!(!sim.was_sent(ada, "secret"));
         // A turn that is reported three ticks late is drawn up to 1.5 m out.
-        let wrong = [500, 1_500].map(|limit| share_wrong(&mut sim, ada, walkers, limit));
-        println!("{wrong:?}");
-        assert!(wrong[1] < 0.002, "{wrong:?} among {walkers}");
+        let wrong = share_wrong(&mut sim, ada, walkers, 1_500);
+        assert!(wrong < 0.002, "{wrong} among {walkers}");
     }
 }

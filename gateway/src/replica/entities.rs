@@ -31,8 +31,7 @@ pub(crate) struct ReplicaEntity {
     pub fields_changed_at: Revision,
     pub kind: KindId,
     pub gone: bool,
-    /// Whether it is in [`ReplicaEntities::active`].
-    active: bool,
+
     /// `motion` as clients read it, and encoded once for all who are sent it while it is new.
     record: (Motion, Packed),
     pub id: EntityId,
@@ -114,9 +113,11 @@ pub(crate) struct SlotState {
 
 #[derive(Debug, Default)]
 pub(crate) struct ReplicaEntities {
-    /// These two are by slot.
+    /// These three are by slot.
     entities: Vec<ReplicaEntity>,
     states: Vec<SlotState>,
+    /// Whether it is in `active`.
+    is_active: Vec<bool>,
     /// The only groups that may see an entity, for the few that not everyone may.
     hidden: FxHashMap<Slot, Arc<[Group]>>,
     slots: FxHashMap<EntityId, Slot>,
@@ -188,14 +189,18 @@ impl ReplicaEntities {
 
     /// Brings places up to the tick `now`, and visits each entity that has moved or changed.
     pub fn advance(&mut self, now: Tick, mut visit: impl FnMut(Slot, &ReplicaEntity, &SlotState)) {
-        self.active.retain(|&slot| {
-            let (entity, state) =
-                (&mut self.entities[slot as usize], &mut self.states[slot as usize]);
-            state.place = entity.motion.at(now).truncate();
-            visit(slot, entity, state);
-            entity.active = !entity.gone && entity.motion.velocity != IVec3::ZERO;
-            entity.active
-        });
+        for slots in self.active.chunks(32) {
+            slots.iter().for_each(|&slot| prefetch(&self.entities[slot as usize].motion));
+            for &slot in slots {
+                let (entity, state) =
+                    (&mut self.entities[slot as usize], &mut self.states[slot as usize]);
+                state.place = entity.motion.at(now).truncate();
+                visit(slot, entity, state);
+                self.is_active[slot as usize] =
+                    !entity.gone && entity.motion.velocity != IVec3::ZERO;
+            }
+        }
+        self.active.retain(|&slot| self.is_active[slot as usize]);
     }
 
     /// Starts to fetch what applying these changes will write to.
@@ -260,11 +265,10 @@ impl ReplicaEntities {
 
     fn touch(&mut self, slot: Slot, now: Tick) -> &mut ReplicaEntity {
         self.states[slot as usize].changed_at = now;
-        let entity = &mut self.entities[slot as usize];
-        if !std::mem::replace(&mut entity.active, true) {
+        if !std::mem::replace(&mut self.is_active[slot as usize], true) {
             self.active.push(slot);
         }
-        entity
+        &mut self.entities[slot as usize]
     }
 
     fn touch_discontinuously(&mut self, slot: Slot, now: Tick) -> &mut ReplicaEntity {
@@ -287,7 +291,7 @@ impl ReplicaEntities {
             fields_changed_at: revision,
             kind,
             gone: true,
-            active: false,
+
             record: encode(&motion, false, motion.tick, self.unit),
             id,
             zone,
@@ -304,6 +308,7 @@ impl ReplicaEntities {
             None => {
                 self.entities.push(entity);
                 self.states.push(state);
+                self.is_active.push(false);
             }
         }
         self.slots.insert(id, slot);

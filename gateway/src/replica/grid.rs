@@ -96,6 +96,12 @@ impl EntityGrid {
         Some((space, self.grid.contents[index.0 as usize][index.1 as usize].0))
     }
 
+    /// Moves an entity within its space.
+    #[inline]
+    pub fn move_to(&mut self, slot: Slot, point: IVec2) {
+        self.set(slot, self.entries[slot as usize].map(|it| (it.space, point)));
+    }
+
     /// Moves, adds or, with `None`, removes an entity.
     #[inline]
     pub fn set(&mut self, slot: Slot, place: Option<(Space, IVec2)>) {

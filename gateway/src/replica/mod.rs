@@ -23,7 +23,7 @@ use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use self::clock::WorldClock;
-pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS};
+pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS, MemberSummary};
 pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity};
 use self::events::ReplicaEvents;
 pub(crate) use self::events::TickEvent;
@@ -181,18 +181,19 @@ impl Replica {
     fn update_positions(&mut self, previous: Tick, summary: &mut TickSummary) {
         let (positions, now) = (&mut self.positions, self.tick);
         self.entities.advance(now, |slot, entity, state| {
-            let (space, at) = (entity.zone.space, state.place);
-            let has_appeared = state.discontinuity_at > previous;
+            let (at, has_appeared) = (state.place, state.discontinuity_at > previous);
             if state.changed_at > previous {
                 let left = has_appeared.then(|| positions.place(slot)).flatten();
-                for (space, at) in left.into_iter().chain([(space, at)]) {
+                for (space, at) in left.into_iter().chain([(entity.zone.space, at)]) {
                     summary.changes.insert(space, at, state.id);
                 }
+                positions.set(slot, (!entity.gone).then_some((entity.zone.space, at)));
+            } else {
+                positions.move_to(slot, at);
             }
-            positions.set(slot, (!entity.gone).then_some((space, at)));
             let is_fast = entity.motion.velocity.truncate().abs().max_element() > FAST;
             if (has_appeared || is_fast) && !entity.gone {
-                let cell = positions.grid.cell(at);
+                let (space, cell) = (entity.zone.space, positions.grid.cell(at));
                 summary.appearances.extend(cells_between(cell - 1, cell + 1).map(|it| (space, it)));
             }
         });

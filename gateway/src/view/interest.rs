@@ -1,6 +1,8 @@
 //! Interest management: a client is shown everyone in its radius, or when its budget cannot keep
 //! that many accurate, the nearest of them. A survey is one search for those.
 
+use std::rc::Rc;
+
 use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
@@ -56,8 +58,8 @@ pub(crate) struct Interest {
     pub space: Space,
     pub centre: IVec2,
     /// Those to treat as if they stood beside the player.
-    pub marks: Vec<EntityId>,
-    pub groups: Vec<Group>,
+    pub marks: Rc<[EntityId]>,
+    pub groups: Rc<[Group]>,
     pub capacity: Capacity,
     /// When to look again for who belongs on screen, and how soon if someone appears nearby.
     pub next_survey: Tick,
@@ -78,8 +80,7 @@ impl Interest {
     }
 
     /// Lists those within `radius` that are wanted.
-    #[inline]
-    pub(super) fn gather(
+    fn gather(
         &self,
         radius: i32,
         positions: &EntityGrid,

@@ -19,6 +19,8 @@ mod reliable_events;
 mod rewind;
 mod screen;
 
+use std::rc::Rc;
+
 use zonecast_maths::prefetch;
 
 use zonecast_protocol::changes::Audience;
@@ -96,8 +98,8 @@ impl View {
                 slot,
                 space: me.zone.space,
                 centre: me.motion.at(tick).truncate(),
-                marks: Vec::new(),
-                groups: Vec::new(),
+                marks: Rc::default(),
+                groups: Rc::default(),
                 capacity: Capacity::new(config),
                 next_survey: tick,
                 soonest_survey: tick,
@@ -120,11 +122,11 @@ impl View {
     }
 
     pub fn set_marks(&mut self, marks: Vec<EntityId>) {
-        (self.interest.marks, self.interest.next_survey) = (marks, Tick(0));
+        (self.interest.marks, self.interest.next_survey) = (marks.into(), Tick(0));
     }
 
     pub fn set_groups(&mut self, groups: Vec<Group>) {
-        (self.interest.groups, self.interest.next_survey) = (groups, Tick(0));
+        (self.interest.groups, self.interest.next_survey) = (groups.into(), Tick(0));
     }
 
     /// Whether it is time for a frame, if there is anything to say. Writing to a socket costs far more than
@@ -175,6 +177,7 @@ impl View {
     /// Starts to fetch what a frame will read beyond the view itself.
     pub fn prefetch(&self) {
         self.entities.screen.prefetch();
+        self.crowd().into_iter().for_each(CrowdView::prefetch);
         let (older, newer) = self.messages.expiring.as_slices();
         [older, newer].into_iter().for_each(prefetch);
     }

@@ -101,7 +101,7 @@ impl LanePlan {
                 next.tier_of(member, now, config),
             )
         };
-        let marks = last.into_iter().chain([next]).flat_map(|it| &it.marks);
+        let marks = last.into_iter().chain([next]).flat_map(|it| &*it.marks);
         for member in marks
             .filter_map(|&id| replica.crowd.member_of(id))
             .flat_map(|it| replica.crowd.lineage(it))

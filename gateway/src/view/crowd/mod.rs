@@ -18,6 +18,7 @@ use std::rc::Rc;
 
 use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
+use zonecast_maths::prefetch;
 use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::motion::MAX_EASE_TICKS;
 use zonecast_protocol::motion_record::Handle;
@@ -43,6 +44,7 @@ const SLOWEST_PERIOD: u64 = Tier::PERIODS[Tier::PERIODS.len() - 1];
 /// A client that has had no frame for longer leaves the crowd, since what it lacks has been forgotten.
 const MAX_LAG_TICKS: u64 = HISTORY_TICKS - 2 * SLOWEST_PERIOD;
 
+const SURPLUS_LANES: usize = 32;
 /// A client asks this many ticks apart that the crowd table be kept around it.
 const RENEWAL_TICKS: u64 = 16;
 
@@ -53,6 +55,8 @@ pub(super) struct CrowdView {
     deliveries: VecDeque<SentLane>,
     /// How many the last lane left on screen. `None` while the client is not in a crowd.
     shown: Option<usize>,
+    /// The last of the deliveries, while it is in a crowd. A frame then reads no other.
+    latest: Option<(Tick, Rc<CellSubscription>)>,
     detail: Detail,
     /// The size of a lane that the budget could not pay for. It is not planned again before it could.
     withheld_bytes: usize,
@@ -64,12 +68,21 @@ impl CrowdView {
     pub fn new(now: Tick, config: &ViewConfig) -> CrowdView {
         let budget = Budget::new(now, Rate::crowd(config), config);
         let (deliveries, shown, detail) = Default::default();
-        CrowdView { budget, deliveries, shown, detail, withheld_bytes: 0, served: None }
+        CrowdView {
+            budget,
+            deliveries,
+            shown,
+            detail,
+            latest: None,
+            withheld_bytes: 0,
+            served: None,
+        }
     }
 
-    /// The last frame's tick and subscription, while the client is in a crowd.
-    fn last(&self) -> Option<(Tick, &Rc<CellSubscription>)> {
-        self.deliveries.back().and_then(|it| Some((it.tick, it.subscription.as_ref()?)))
+    /// Starts to fetch what a frame will read and write.
+    pub fn prefetch(&self) {
+        self.latest.iter().for_each(|(_, subscription)| prefetch(&**subscription));
+        self.deliveries.back().into_iter().for_each(prefetch);
     }
 
     pub fn is_in_crowd(&self) -> bool {
@@ -78,7 +91,7 @@ impl CrowdView {
 
     /// For how many ticks a client in a crowd has had no lane.
     pub fn lag(&self, now: Tick) -> u64 {
-        self.last().map_or(0, |(tick, _)| now.since(tick))
+        self.latest.as_ref().map_or(0, |&(tick, _)| now.since(tick))
     }
 
     /// How many are on screen.
@@ -117,7 +130,7 @@ impl CrowdView {
                 || self.lag(replica.tick) > MAX_LAG_TICKS
         });
         if leaves {
-            self.shown = None;
+            (self.shown, self.latest) = (None, None);
             self.deliveries.push_back(SentLane { tick: replica.tick, subscription: None });
         }
         leaves
@@ -160,7 +173,7 @@ impl CrowdView {
         let allowed = self.budget.refill(now, rate).saturating_sub(FRAME_HEADER_BYTES + 10);
         self.budget.save_burst(rate);
         let level = self.budget.level(rate);
-        let kept = self.last().map(|(tick, subscription)| (tick, subscription.clone()));
+        let kept = self.latest.clone();
         let last = kept.as_ref().map(|(tick, it)| LastLane {
             tick: *tick,
             subscription: it,
@@ -206,10 +219,17 @@ impl CrowdView {
         encoder.write(lane);
         self.withheld_bytes = 0;
         (self.shown, self.detail.visible) = (Some(size.shown), next.visible);
-        self.deliveries.push_back(SentLane { tick: now, subscription: Some(next) });
-        let oldest = now.back(config.memory + 2 * MAX_EASE_TICKS + SLOWEST_PERIOD);
-        while self.deliveries.get(1).is_some_and(|it| it.tick <= oldest) {
-            self.deliveries.pop_front();
+        self.note_sent(next, replica);
+    }
+
+    fn note_sent(&mut self, subscription: Rc<CellSubscription>, replica: &Replica) {
+        self.latest = Some((replica.tick, subscription.clone()));
+        self.deliveries
+            .push_back(SentLane { tick: replica.tick, subscription: Some(subscription) });
+        // There is at most one for a tick. They are dropped many at a time, since each drop misses the cache.
+        let needed = (replica.config.memory + 2 * MAX_EASE_TICKS + SLOWEST_PERIOD) as usize + 1;
+        if self.deliveries.len() >= needed + SURPLUS_LANES {
+            self.deliveries.drain(..SURPLUS_LANES);
         }
     }
 
@@ -236,9 +256,11 @@ impl CrowdView {
 
     /// Whether an entity would be on screen, had the budget not held a lane back.
     pub fn is_coming(&self, id: EntityId, replica: &Replica) -> bool {
-        self.last().zip(replica.crowd.member_of(id)).is_some_and(|((_, subscription), member)| {
-            subscription.tier_of(member, replica.tick, &replica.config).is_some()
-        })
+        self.latest.as_ref().zip(replica.crowd.member_of(id)).is_some_and(
+            |((_, subscription), member)| {
+                subscription.tier_of(member, replica.tick, &replica.config).is_some()
+            },
+        )
     }
 
     /// What a client with the frames up to `frame` drew at `time`, if it was in a crowd then.
@@ -265,8 +287,8 @@ fn subscribe(
     let (&Detail { visible, exact, .. }, Interest { groups, marks, .. }) = (detail, interest);
     let is_current = |it: &&Rc<CellSubscription>| {
         (it.centre, it.visible, it.exact) == (centre, visible, exact)
-            && it.groups == *groups
-            && it.marks == *marks
+            && Rc::ptr_eq(&it.groups, groups)
+            && Rc::ptr_eq(&it.marks, marks)
     };
     last.filter(is_current).cloned().unwrap_or_else(|| {
         Rc::new(CellSubscription {

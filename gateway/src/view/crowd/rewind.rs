@@ -3,16 +3,16 @@
 
 use std::collections::VecDeque;
 
-use glam::IVec3;
+use glam::{IVec2, IVec3};
 use zonecast_protocol::link::VisibleSet;
 use zonecast_protocol::motion::{MAX_EASE_TICKS, Motion, Track};
 use zonecast_protocol::motion_record::MAX_AGE;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
 use super::subscription::{CellSubscription, SentLane, Tier};
-use crate::replica::{CrowdMember, Replica};
+use crate::replica::{CrowdMember, MemberSummary, Replica, cells_between};
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
-use crate::view::interest::{Interest, Neighbour};
+use crate::view::interest::Interest;
 
 /// For how many members in all a worker does this on one tick, which takes a few milliseconds.
 const MEMBERS_A_TICK: usize = 10_000;
@@ -60,6 +60,35 @@ impl RewindAllowance {
     }
 }
 
+/// How many of the lanes are of earlier ticks than `tick`, which is recent.
+fn count_before(deliveries: &VecDeque<SentLane>, tick: Tick) -> usize {
+    deliveries.iter().rposition(|it| it.tick < tick).map_or(0, |last| last + 1)
+}
+
+/// Visits everyone within `radius` of a player, with their distance squared.
+fn visit_near(
+    interest: &Interest,
+    radius: i32,
+    replica: &Replica,
+    mut visit: impl FnMut(i64, &MemberSummary),
+) {
+    let (grid, space, centre) = (&replica.positions.grid, interest.space, interest.centre);
+    let mut visit_if_near = |place: IVec2, summary: &MemberSummary| {
+        let distance = (place - centre).as_i64vec2().length_squared();
+        if distance <= i64::from(radius).pow(2) {
+            visit(distance, summary);
+        }
+    };
+    for cell in cells_between(grid.cell(centre - radius), grid.cell(centre + radius)) {
+        match replica.crowd.summaries(space, cell) {
+            Some(summaries) => summaries.iter().for_each(|(place, it)| visit_if_near(*place, it)),
+            None => grid.contents(space, cell).iter().for_each(|&(place, slot)| {
+                visit_if_near(place, &MemberSummary::unknown(replica.entities.id(slot), slot))
+            }),
+        }
+    }
+}
+
 /// One client's screen at one time.
 pub(crate) struct CrowdScreen<'a> {
     deliveries: &'a VecDeque<SentLane>,
@@ -76,17 +105,24 @@ impl<'a> CrowdScreen<'a> {
         time: Moment,
         frame: Tick,
     ) -> Option<Self> {
-        let received = deliveries.partition_point(|it| it.tick <= frame);
-        let reached = deliveries.partition_point(|it| it.tick <= frame.min(time.floor()));
+        let received = count_before(deliveries, Tick(frame.0.saturating_add(1)));
+        let reached = count_before(deliveries, frame.min(time.floor()) + 1);
         let reached = reached.checked_sub(1)?;
         let subscription = deliveries[reached].subscription.as_ref()?;
         Some(CrowdScreen { deliveries, received, reached, subscription, time })
     }
 
+    /// The ticks for which the client had no frame. There is a bit for each of 64, and the lowest is for `until`.
+    fn silent_ticks(&self, until: Tick) -> u64 {
+        let ticks = self.deliveries.range(..self.received).rev().filter(|it| it.tick <= until);
+        let ages = ticks.map(|it| until.since(it.tick)).take_while(|&it| it <= MAX_EASE_TICKS);
+        !ages.fold(0, |bits, age| bits | 1 << age)
+    }
+
     /// The ticks whose records the client may have had too late to draw them as they were made, with the bits of
-    /// [`CrowdMember::turns_until`] for `until`.
+    /// [`CrowdScreen::silent_ticks`].
     fn late_ticks(&self, until: Tick) -> u64 {
-        let first = self.deliveries.partition_point(|it| it.tick + 2 * MAX_EASE_TICKS < until);
+        let first = count_before(self.deliveries, until.back(2 * MAX_EASE_TICKS));
         let recent = || self.deliveries.range(first.saturating_sub(1)..self.received);
         if !recent().all(|it| it.subscription.as_ref().is_some_and(|it| it.is_all_exact())) {
             return u64::MAX;
@@ -107,7 +143,7 @@ impl<'a> CrowdScreen<'a> {
         most: usize,
         replica: &Replica,
     ) -> (VisibleSet, Vec<(EntityId, IVec3)>) {
-        let Replica { config, crowd, entities, positions, .. } = replica;
+        let Replica { config, crowd, entities, .. } = replica;
         let (subscription, delivery) = (self.subscription, &self.deliveries[self.reached]);
         let has_marks = !subscription.marks.is_empty();
         let mut reach = config.crowd_reach(if has_marks {
@@ -121,37 +157,41 @@ impl<'a> CrowdScreen<'a> {
         let (tick, until) = (self.time.floor(), self.time.floor() + 1 + MAX_AGE);
         let late_ticks = self.late_ticks(until) >> MAX_AGE << MAX_AGE;
 
-        let (mut shown, mut hidden) = (Vec::new(), Vec::new());
-        let (mut too_far, mut doubtful) = (Vec::new(), Vec::new());
-        let mut near = Vec::new();
-        interest.gather(farthest, positions, &mut near, |_| true);
-        near.iter().for_each(|it| crowd.prefetch(it.slot));
-        shown.reserve(near.len());
-        for Neighbour { rank: distance, slot, .. } in near {
-            let member = crowd.member_at(slot, delivery.tick, entities);
-            let Some((member, tier)) =
-                member.and_then(|it| Some((it, delivery.tier_of(it, config)?)))
-            else {
-                match entities.visible_to(slot) {
-                    Some(_) => hidden.push(entities.id(slot)),
-                    None => too_far.push((distance, entities.id(slot))),
-                }
-                continue;
+        let silent = self.silent_ticks(until);
+        // How many ticks ago the frame that it was drawing left, and the first record that can still be easing in.
+        let (frame_age, eased_age) =
+            (replica.tick.since(delivery.tick), replica.tick.since(tick.back(MAX_EASE_TICKS)));
+
+        let (mut shown, mut hidden) = (Vec::with_capacity(MAX_LISTED), Vec::new());
+        let (mut too_far, mut doubtful) = (Vec::with_capacity(MAX_LISTED), Vec::new());
+        visit_near(interest, farthest, replica, |distance, latest| {
+            let is_marked = subscription.marks.contains(&latest.id);
+            let is_plain = u64::from(latest.ticks_in_cell) > frame_age && !is_marked;
+            let found = match is_plain {
+                true => subscription.tier_of_cell(latest.cell, config).map(|tier| (*latest, tier)),
+                false => crowd
+                    .member_at(latest.slot, delivery.tick, entities)
+                    .and_then(|it| Some((it.summary(replica.tick), delivery.tier_of(it, config)?))),
+            };
+            let Some((member, tier)) = found else {
+                return match entities.visible_to(latest.slot) {
+                    Some(_) => hidden.push(latest.id),
+                    None => too_far.push((distance, latest.id)),
+                };
             };
             shown.push(member.id);
-            let (turns, is_close) = (
-                member.turns_until(until),
-                distance <= CLOSE.pow(2) || subscription.marks.contains(&member.id),
-            );
+            let (turns, is_close) =
+                (member.turns.until(until), distance <= CLOSE.pow(2) || is_marked);
             // Of two records between frames, only the second is sent.
-            let replaced = (turns << 1 | turns << 2) & ((1 << MAX_EASE_TICKS) - 1);
+            let replaced =
+                silent & (turns << 1 | turns << 2 & silent << 1) & ((1 << MAX_EASE_TICKS) - 1);
             let is_doubtful = turns & (late_ticks | replaced) != 0;
-            if is_close || is_doubtful || member.accurate_from > tick.back(MAX_EASE_TICKS) {
+            if is_close || is_doubtful || u64::from(member.accurate_ticks) <= eased_age {
                 let may_lag = tier != Tier::EXACT
                     && u64::from(turns.trailing_zeros()) <= tier.period() + MAX_EASE_TICKS;
-                doubtful.push(((!is_close, !may_lag, distance), member.handle, slot));
+                doubtful.push(((!is_close, !may_lag, distance), latest.slot));
             }
-        }
+        });
         if too_far.len() > MAX_LISTED && shown.len() > MAX_LISTED {
             reach = reach.min(too_far.select_nth_unstable(MAX_LISTED).1.0.isqrt() as i32 - 1);
             too_far.truncate(MAX_LISTED);
@@ -170,8 +210,8 @@ impl<'a> CrowdScreen<'a> {
             doubtful.truncate(most);
         }
         let (mut records, mut track) = Default::default();
-        let misplaced = doubtful.into_iter().filter_map(|((is_far, ..), handle, slot)| {
-            let member = crowd.get(handle);
+        let misplaced = doubtful.into_iter().filter_map(|((is_far, ..), slot)| {
+            let member = crowd.member_at(slot, delivery.tick, entities)?;
             let drawn = self.position(member, &mut records, &mut track, config)?;
             let truth = entities.at(slot).track.position_at(self.time)?;
             let rounding = if is_far { ROUNDING } else { 0 };
@@ -196,7 +236,7 @@ impl<'a> CrowdScreen<'a> {
         let (mut end, mut needed) = (self.received, self.time.floor());
         for record in member.records.iter().rev() {
             // It was sent in the first frame that updated the member, unless another had replaced it by then.
-            let start = self.deliveries.partition_point(|it| it.tick < record.tick).min(end);
+            let start = count_before(self.deliveries, record.tick).min(end);
             let mut frames = start..std::mem::replace(&mut end, start);
             let Some(sent) = frames.find_map(|it| self.sent_in(it, member, record, config)) else {
                 continue;

@@ -54,9 +54,9 @@ pub(super) struct CellSubscription {
     pub visible: i32,
     /// Cells nearer than this are sent on every frame. Each further tier reaches twice as far.
     pub exact: i32,
-    pub groups: Vec<Group>,
+    pub groups: Rc<[Group]>,
     /// Those to treat as if they stood beside the player.
-    pub marks: Vec<EntityId>,
+    pub marks: Rc<[EntityId]>,
 }
 
 impl CellSubscription {

@@ -2,166 +2,27 @@
 //! records for all clients. So what a client has of it follows from the cells that the client was sent, and
 //! nothing is kept for each pair of the two.
 
+mod member;
+
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
+use std::sync::Mutex;
 
 use glam::IVec2;
 use rustc_hash::{FxHashMap, FxHashSet};
-use zonecast_maths::prefetch;
 use zonecast_protocol::crowd::HANDLES;
-use zonecast_protocol::motion::Motion;
-use zonecast_protocol::motion_record::{Handle, MotionRecord};
-use zonecast_protocol::{EntityId, Group, Space, Tick};
+use zonecast_protocol::motion_record::Handle;
+use zonecast_protocol::{EntityId, Space, Tick};
 
-use super::entities::{ReplicaEntities, ReplicaEntity};
+pub(crate) use self::member::{CrowdMember, HISTORY_TICKS, MemberSummary};
+use super::entities::ReplicaEntities;
 use super::field::Revision;
 use super::grid::{EntityGrid, Slot, cells_between};
-use super::sent_motion::SentMotion;
-use crate::tuning::view_config::{CELL_MARGIN, ROUNDING, ViewConfig};
-
-/// How long the past is kept, for clients that are behind and for shots. A handle also rests this long
-/// before it names another entity.
-pub(crate) const HISTORY_TICKS: u64 = 128;
+use crate::tuning::view_config::{CELL_MARGIN, ViewConfig};
 
 /// Once the handles have run out, nobody is shown a crowd for this long.
 const FULL_TICKS: u64 = 1_200;
-
-/// An entity under one handle. It takes another if it teleports or changes who may see it, so that neither
-/// waits for a slow cell's next update.
-#[derive(Debug)]
-// What a scan of many members reads comes first, so that it is fetched together.
-#[repr(C, align(64))]
-pub(crate) struct CrowdMember {
-    pub id: EntityId,
-    /// Its cell, from which tick on. `None` once it has retired.
-    cell: (Tick, Option<IVec2>),
-    /// The tick of its latest record, and as [`CrowdMember::turns_until`] would say for that.
-    turns: (Tick, u64),
-    /// From this tick on, its records have been the truth but for rounding.
-    pub accurate_from: Tick,
-    joined_at: Tick,
-    pub space: Space,
-    /// The only groups that may see it, unless everyone may.
-    pub visible_to: Option<Arc<[Group]>>,
-    /// No record, field or cell of its has changed after this tick.
-    pub changed_at: Tick,
-    /// The last tick on which it was near a crowd.
-    found_at: Tick,
-    /// Until this tick, it needs no record unless its entity changes.
-    quiet_until: Tick,
-    /// Its entity's, until it retires.
-    pub slot: Slot,
-    pub handle: Handle,
-    /// The member that stood for its entity before.
-    predecessor: Option<Handle>,
-    /// Oldest first, each of the tick on which it was made.
-    pub records: VecDeque<Motion>,
-    /// The last of them.
-    newest: SentMotion,
-    /// The cells before the present one, oldest first.
-    former_cells: VecDeque<(Tick, Option<IVec2>)>,
-    snapped_at: Tick,
-}
-
-fn record(entity: &ReplicaEntity, now: Tick, config: &ViewConfig) -> SentMotion {
-    let truth = Motion { snap: false, ..entity.motion.advanced_to(now) };
-    SentMotion { frame: now, motion: MotionRecord::new(0, false, &truth, now, config.unit).motion }
-}
-
-impl CrowdMember {
-    fn new(
-        handle: Handle,
-        slot: Slot,
-        entities: &ReplicaEntities,
-        now: Tick,
-        config: &ViewConfig,
-    ) -> Self {
-        let entity = entities.at(slot);
-        let newest = record(entity, now, config);
-        CrowdMember {
-            handle,
-            id: entity.id,
-            slot,
-            space: entity.zone.space,
-            visible_to: entities.visible_to(slot).cloned(),
-            records: [newest.motion].into(),
-            newest,
-            cell: (now, None),
-            former_cells: VecDeque::new(),
-            snapped_at: entity.snapped_at,
-            turns: (now, 1),
-            accurate_from: now,
-            changed_at: Tick(0),
-            joined_at: now,
-            predecessor: None,
-            found_at: Tick(0),
-            quiet_until: now,
-        }
-    }
-
-    /// Starts to fetch what a scan reads.
-    pub fn prefetch(&self) {
-        prefetch(&self.id);
-        prefetch(&self.space);
-    }
-
-    /// Its latest record.
-    pub fn motion(&self) -> &Motion {
-        &self.newest.motion
-    }
-
-    /// A bit for each of the 64 ticks up to `tick` on which it had a record. The lowest is for `tick`.
-    pub fn turns_until(&self, tick: Tick) -> u64 {
-        let ((latest, bits), at_most_64) = (self.turns, |ticks: u64| ticks.min(64) as u32);
-        bits.unbounded_shl(at_most_64(tick.since(latest)))
-            .unbounded_shr(at_most_64(latest.since(tick)))
-    }
-
-    /// `None` before it joined, and after it retired.
-    #[inline]
-    pub fn cell_at(&self, tick: Tick) -> Option<IVec2> {
-        if self.cell.0 <= tick {
-            return self.cell.1;
-        }
-        self.former_cells.iter().rev().find(|(since, _)| *since <= tick)?.1
-    }
-
-    /// Whether it can go on standing for the entity in `slot`.
-    fn is_current(&self, slot: Slot, entities: &ReplicaEntities, previous: Tick) -> bool {
-        let is_same = || {
-            let entity = entities.at(slot);
-            (self.space, self.snapped_at) == (entity.zone.space, entity.snapped_at)
-                && self.visible_to.as_ref() == entities.visible_to(slot)
-        };
-        let is_continuous = entities.state(slot).discontinuity_at <= previous;
-        self.cell.1.is_some() && self.slot == slot && (is_continuous || is_same())
-    }
-
-    /// Makes a record if the last is no longer good enough for someone beside it. Returns whether it did.
-    fn update_record(&mut self, entity: &ReplicaEntity, now: Tick, config: &ViewConfig) -> bool {
-        let mut drawn = entity.draw_error(&self.newest, now, config);
-        let is_needed = drawn.severity(0.0, config) >= 1.0 && self.newest.frame < now;
-        if is_needed {
-            // A world of a cluster can report a turn late.
-            if entity.motion.tick < now && entity.motion.velocity != self.motion().velocity {
-                self.accurate_from = now;
-            }
-            self.newest = record(entity, now, config);
-            self.turns = (now, self.turns_until(now) | 1);
-            self.records.push_back(self.newest.motion);
-            while self.records.get(1).is_some_and(|it| now.since(it.tick) > HISTORY_TICKS) {
-                self.records.pop_front();
-            }
-            drawn = entity.draw_error(&self.newest, now, config);
-        }
-        let is_accurate =
-            drawn.offset <= ROUNDING as f32 && entity.motion.velocity == self.motion().velocity;
-        self.accurate_from = if is_accurate { self.accurate_from.min(now) } else { Tick(u64::MAX) };
-        self.quiet_until = drawn.quiet_until;
-        is_needed
-    }
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct CrowdTable {
@@ -182,6 +43,10 @@ pub(crate) struct CrowdTable {
     occupants: FxHashMap<(Space, IVec2), Vec<Handle>>,
     /// The members that changed on each recent tick, oldest first.
     changes: VecDeque<(Tick, Handle)>,
+    /// Everyone near a crowd, with their places, one cell of the replica's grid after another.
+    summaries: Vec<(IVec2, MemberSummary)>,
+    /// Where each of those cells is there.
+    summarised: FxHashMap<(Space, IVec2), Range<usize>>,
 }
 
 fn index(handle: Handle) -> usize {
@@ -211,8 +76,13 @@ impl CrowdTable {
             .filter_map(|&(tick, handle)| Some(self.get(handle)).filter(|it| it.changed_at == tick))
     }
 
+    /// Everyone in one cell of the replica's grid, if that is near a crowd.
+    pub fn summaries(&self, space: Space, cell: IVec2) -> Option<&[(IVec2, MemberSummary)]> {
+        Some(&self.summaries[self.summarised.get(&(space, cell))?.clone()])
+    }
+
     /// Starts to fetch the member that stands for the entity in `slot`.
-    pub fn prefetch(&self, slot: Slot) {
+    fn prefetch(&self, slot: Slot) {
         if let Some(&Some(handle)) = self.by_slot.get(slot as usize) {
             self.get(handle).prefetch();
         }
@@ -273,6 +143,8 @@ impl CrowdTable {
     ) {
         let viewers = self.viewers.get_mut().expect("another worker has panicked");
         viewers.retain(|_, until| previous < *until);
+        self.summaries.clear();
+        self.summarised.clear();
         if viewers.is_empty() && self.retired.len() == self.members.len() {
             return;
         }
@@ -286,16 +158,23 @@ impl CrowdTable {
         for (space, block) in blocks {
             let contents = positions.grid.contents(space, block);
             contents.iter().for_each(|&(_, slot)| self.prefetch(slot));
-            for &(_, slot) in contents {
+            let start = self.summaries.len();
+            self.summarised.insert((space, block), start..start + contents.len());
+            for &(place, slot) in contents {
                 let known = self.member_in(slot, entities);
                 let current = known.filter(|it| it.is_current(slot, entities, previous));
                 match current.map(|it| it.handle).or_else(|| self.add(slot, entities, now, config))
                 {
                     Some(handle) => {
                         self.follow(handle, entities, (previous, now), config);
+                        self.summaries.push((place, self.get(handle).summary(now)));
                         found += 1;
                     }
-                    None => self.note_full(now),
+                    None => {
+                        self.summaries
+                            .push((place, MemberSummary::unknown(entities.id(slot), slot)));
+                        self.note_full(now);
+                    }
                 }
             }
         }
@@ -383,8 +262,8 @@ impl CrowdTable {
         let rested = self.retired.pop_front_if(|it| now.since(it.0) > HISTORY_TICKS);
         let handle = rested.map(|it| it.1).or_else(|| HANDLES.clone().nth(self.members.len()))?;
         let predecessor = self.by_id.get(&entities.id(slot)).copied();
-        let member =
-            CrowdMember { predecessor, ..CrowdMember::new(handle, slot, entities, now, config) };
+        let mut member = CrowdMember::new(handle, slot, entities, now, config);
+        member.predecessor = predecessor;
         match self.members.get_mut(index(handle)) {
             Some(place) => {
                 let former = std::mem::replace(place, member).id;
