@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use zonecast_maths::map::Layout;
 use zonecast_protocol::ZoneKey;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo};
 
@@ -18,6 +19,14 @@ pub(crate) const LINGER: Duration = Duration::from_secs(3);
 /// A zone is given up a second time this long after the first, when none of its arrivals can still be
 /// on their way. [`ZoneSubscription::watch`](crate::ZoneSubscription::watch) says why.
 pub(crate) const FADE: Duration = Duration::from_secs(3);
+
+/// A zone's entities are taken to have come this many ticks after it was first needed. It usually takes two.
+pub(crate) const ZONE_ARRIVAL_TICKS: u64 = 20;
+
+/// How far from a player every zone is watched: a whole number of zones.
+pub(crate) fn watched_distance(map: &Layout, view_radius: i32) -> i32 {
+    (view_radius + LEAVE_MARGIN + LEAD + map.zone_size - 1) / map.zone_size * map.zone_size
+}
 
 pub(crate) struct WatchedZones {
     pub world_info: Arc<WorldInfo>,
@@ -50,7 +59,7 @@ impl WatchedZones {
     /// A player is in this zone, or about to be.
     pub fn need(&mut self, ZoneKey { space, x, y }: ZoneKey, now: Duration) {
         let Some(map) = self.world_info.maps.get(usize::from(space.map)) else { return };
-        let rings = (self.view_radius + LEAVE_MARGIN + LEAD + map.zone_size - 1) / map.zone_size;
+        let rings = watched_distance(map, self.view_radius) / map.zone_size;
         let around = |middle: u16, count: i32| {
             let middle = i32::from(middle);
             ((middle - rings).max(0)..=(middle + rings).min(count - 1)).map(|it| it as u16)

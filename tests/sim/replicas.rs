@@ -5,7 +5,7 @@ use zonecast::{Audience, EntityId, IVec2, Map, metres};
 
 use crate::budget::{share_wrong, square};
 use crate::game::{Act, Dummy};
-use crate::harness::{Setup, Sim, at, ms, seconds};
+use crate::harness::{Network, Setup, Sim, at, ms, seconds};
 
 /// A road of 1,280 m, with someone standing every 10 m. The one at `10 * n + 5` is entity `n + 1`.
 fn road() -> Setup {
@@ -69,9 +69,8 @@ fn a_worker_that_falls_behind_loses_no_event_and_shows_and_judges_rightly() {
         let spy = sim.spawn(bo, at(21, 21), Act::Show(Some("rogues".into())));
         sim.run(seconds(5));
         for round in 0..40 {
-            let say = |text: String| Act::Emit(Audience::Viewers, text);
-            sim[bo].send(&say(round.to_string()));
-            sim.order(bo, say("secret".into()).to(spy));
+            sim[bo].send(&say(&round.to_string()));
+            sim.order(bo, say("secret").to(spy));
             let target = EntityId(1 + round);
             let drawn = sim.drawn(ada, target).unwrap();
             assert!(sim.ask::<bool>(ada, Act::Confirm(target, drawn)), "round {round}");
@@ -82,4 +81,47 @@ fn a_worker_that_falls_behind_loses_no_event_and_shows_and_judges_rightly() {
         let wrong = share_wrong(&mut sim, ada, walkers, 1_500);
         assert!(wrong < 0.002, "{wrong} among {walkers}");
     }
+}
+
+fn say(text: &str) -> Act {
+    Act::Emit(Audience::Viewers, text.into())
+}
+
+#[test]
+fn someone_who_teleports_in_from_a_zone_that_nobody_held_is_heard_at_once() {
+    let mut sim = Sim::new(road());
+    let ada = sim.join(at(100, 32));
+    sim.run(seconds(5));
+    sim.order(ada, Act::All(vec![Act::Teleport(at(105, 32)), say("boo")]).to(EntityId(100)));
+    sim.until(|sim| sim.heard(ada).len() == 1);
+}
+
+#[test]
+fn a_player_who_teleports_is_greeted_before_the_zone_has_come_and_cannot_hit_the_hidden_there() {
+    let link = Network { round_trip: ms(200), jitter: ms(0) };
+    let mut sim = Sim::new(Setup { link, ..road() });
+    let (ada, greeter, spy) = (sim.join(at(100, 32)), EntityId(100), EntityId(101));
+    sim.order(ada, Act::Show(Some("rogues".into())).to(spy));
+    sim.run(seconds(5));
+    sim[ada]
+        .send(&Act::All(vec![Act::Teleport(at(1_000, 32)), say("hello").after(50).to(greeter)]));
+    let shots = (0..30).map(|_| {
+        sim.run(ms(50));
+        sim[ada].ask(&Act::Confirm(spy, at(1_005, 30)))
+    });
+    for shot in Vec::from_iter(shots) {
+        assert!(!sim.await_reply(ada, shot).unwrap().decode::<bool>().unwrap());
+    }
+    assert_eq!(sim.heard(ada).len(), 1);
+}
+
+#[test]
+fn a_worker_that_falls_behind_gives_a_player_the_events_of_where_it_was() {
+    let mut sim = Sim::new(Setup { worker_lag: ms(200), ..road() });
+    let ada = sim.join(at(100, 32));
+    for x in [400, 100].repeat(5) {
+        sim.run(seconds(1));
+        sim.order(ada, Act::All(vec![say("bye"), Act::Teleport(at(x, 32)).after(50)]));
+    }
+    sim.until(|sim| sim.heard(ada).len() == 10);
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use rustc_hash::FxHashSet;
-use zonecast_protocol::changes::{Change, PublishedEvent, Timing};
+use zonecast_protocol::changes::{Audience, Change, PublishedEvent, Timing};
 use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
@@ -32,6 +32,7 @@ pub(crate) use self::grid::{EntityGrid, Grid, Slot, cells_between};
 pub(crate) use self::sent_motion::{DrawError, SentMotion};
 use self::zone_filter::ZoneFilter;
 use crate::tuning::view_config::ViewConfig;
+use crate::watched_zones::ZONE_ARRIVAL_TICKS;
 
 /// Above this many millimetres a tick, an entity would be well into a view by its next survey.
 const FAST: i32 = 1000;
@@ -80,6 +81,8 @@ pub struct TickSummary {
     /// How much time the world gave up before it.
     pub(crate) slipped: Duration,
     pub(crate) events: ReplicaEvents,
+    /// As it was set then.
+    pub(crate) near_radius: i32,
     /// Where entities changed.
     pub(crate) changes: Grid<EntityId>,
     /// The cells of the replica's grid from which something that did not walk there may have come into view.
@@ -101,8 +104,8 @@ pub(crate) struct Replica {
     pub crowd: CrowdTable,
     /// `None` in a cluster, whose router passes on only the zones that are needed.
     zones: Option<ZoneFilter>,
-    /// Those of the tick that has yet to end.
-    events: Vec<(Space, Tick, PublishedEvent)>,
+    /// Those of the tick that has yet to end, and those that wait for their sender.
+    events: Vec<(ZoneKey, Tick, PublishedEvent)>,
 }
 
 impl Replica {
@@ -142,12 +145,21 @@ impl Replica {
         }
         for change in changes {
             match (change, unwatched) {
-                (Change::Event(event), _) => self.events.push((zone.space, tick, event.clone())),
+                (Change::Event(event), _) => self.events.push((zone, tick, event.clone())),
+                // Its waiting events may have been for others than those who can see it now.
+                (Change::VisibleTo(id, _), _) if self.entities.slot(*id).is_none() => self
+                    .events
+                    .retain(|(.., it)| it.from != *id || it.audience != Audience::Viewers),
                 // It may have just left for a zone that is watched, and already be in sight.
                 (Change::Present { id, motion, .. }, Some(zones)) => {
                     match zones.watched_at(zone.space, motion.at(tick).truncate()) {
                         Some(zone) => _ = self.entities.apply(zone, tick, change),
-                        None => self.entities.remove(*id, tick),
+                        // Its last events still have to be placed.
+                        None if self.entities.slot(*id).is_some() => {
+                            self.entities.apply(zone, tick, change);
+                            self.entities.remove(*id, tick);
+                        }
+                        None => {}
                     }
                 }
                 _ => _ = self.entities.apply(zone, tick, change),
@@ -161,7 +173,8 @@ impl Replica {
             tick,
             version: self.version,
             slipped: self.clock.observe(tick, timing, now),
-            events: ReplicaEvents::sort(self.events.drain(..), &self.entities, self.config.reach),
+            events: self.sort_events(),
+            near_radius: self.config.netcode.near_radius,
             // A search then looks in four cells.
             changes: Grid::new(2 * self.config.netcode.near_radius),
             appearances: FxHashSet::default(),
@@ -175,6 +188,21 @@ impl Replica {
         self.update_positions(previous, &mut summary);
         self.crowd.update(&self.entities, &self.positions, (previous, tick), &self.config);
         summary
+    }
+
+    /// Takes this tick's events. A reliable one for the viewers of an entity that is not here waits, in case that
+    /// has just teleported here, or its zone has been asked for.
+    fn sort_events(&mut self) -> ReplicaEvents {
+        let Replica { events, entities, zones, tick: now, .. } = self;
+        let is_ready = |(zone, tick, event): &mut (ZoneKey, Tick, PublishedEvent)| {
+            let is_watched = zones.as_ref().is_none_or(|it| it.has(*zone));
+            let may_wait = event.reliable && event.audience == Audience::Viewers;
+            !may_wait
+                || entities.slot(event.from).is_some()
+                || now.since(*tick) >= if is_watched { ZONE_ARRIVAL_TICKS } else { 1 }
+        };
+        let ready = events.extract_if(.., is_ready).map(|(zone, tick, it)| (zone.space, tick, it));
+        ReplicaEvents::sort(ready, entities, self.config.reach)
     }
 
     /// Brings the grid up from the tick `previous`, and notes where anything but walking has happened.

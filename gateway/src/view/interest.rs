@@ -12,6 +12,7 @@ use super::screen::Screen;
 use crate::replica::{EntityGrid, Replica, Slot};
 use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::ViewConfig;
+use crate::watched_zones::ZONE_ARRIVAL_TICKS;
 
 /// A survey costs as much as there are entities, and a frame only as much as has changed. So a full screen
 /// rests between surveys, for a tick for each so many on it, up to a limit.
@@ -66,12 +67,19 @@ pub(crate) struct Interest {
     pub soonest_survey: Tick,
     /// Whether the next survey takes over a screen from the crowd lane, so that nobody on it can wait.
     pub is_leaving_crowd: bool,
+    /// When the player logged in, or last teleported.
+    pub arrived_at: Tick,
 }
 
 impl Interest {
     /// The distance, squared, at which what is shown ends.
     pub fn edge(&self, config: &ViewConfig) -> i64 {
         self.capacity.horizon.unwrap_or(i64::from(config.netcode.view_radius).pow(2)).max(1)
+    }
+
+    /// Whether the replica may still lack someone near, whom a list of exceptions would then leave out.
+    pub fn is_awaiting_zones(&self, now: Tick) -> bool {
+        now < self.arrived_at + ZONE_ARRIVAL_TICKS
     }
 
     #[inline]

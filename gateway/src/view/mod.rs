@@ -104,6 +104,7 @@ impl View {
                 next_survey: tick,
                 soonest_survey: tick,
                 is_leaving_crowd: false,
+                arrived_at: tick,
             },
             entities: EntitySync { screen: Screen::new(tick), takes_patches, ..Default::default() },
             messages: Messages::new(me, owner_fields, takes_patches),
@@ -209,8 +210,13 @@ impl View {
             self.follow_character(slot, replica);
         }
         let interest = &mut self.interest;
-        (interest.centre, self.followed_at) =
-            (replica.entities.state(interest.slot).place, replica.tick);
+        let state = replica.entities.state(interest.slot);
+        (interest.centre, self.followed_at) = (state.place, replica.tick);
+        // A worker that is behind must not take a tick's events from where the character has since teleported to.
+        if state.discontinuity_at > summary.tick {
+            let then = replica.entities.at(interest.slot).track.position_at(summary.tick.into());
+            interest.centre = then.map_or(state.place, |it| it.truncate());
+        }
         let place = || (interest.space, replica.positions.grid.cell(interest.centre));
         if !summary.appearances.is_empty() && summary.appearances.contains(&place()) {
             interest.next_survey = interest.next_survey.min(interest.soonest_survey);
@@ -235,7 +241,7 @@ impl View {
             if let Some(crowd) = &mut self.crowd {
                 crowd.budget.grant_burst(now, Rate::crowd(config), config);
             }
-            self.interest.next_survey = now;
+            (self.interest.next_survey, self.interest.arrived_at) = (now, now);
         }
     }
 
@@ -246,18 +252,14 @@ impl View {
             |id| entities.slot(id).is_some_and(|it| entities.is_hidden_from(it, &interest.groups));
         // Frames that left for someone hidden would give that one away.
         let matters = |&(at, id): &_| {
-            interest.is_within(at, replica.config.netcode.near_radius)
+            interest.is_within(at, summary.near_radius)
                 && id != interest.me
                 && (!is_hidden(id) || self.entities.handles.is_shown(id))
         };
         let has_changed = |id: &_| {
             entities.slot(*id).is_some_and(|it| entities.state(it).changed_at > self.built_at)
         };
-        let mut near = summary.changes.within(
-            interest.space,
-            interest.centre,
-            replica.config.netcode.near_radius,
-        );
+        let mut near = summary.changes.within(interest.space, interest.centre, summary.near_radius);
         near.any(|cell| cell.iter().any(matters)) || interest.marks.iter().any(has_changed)
     }
 
@@ -279,7 +281,7 @@ impl View {
                     interest.next_survey = replica.tick;
                 }
                 self.is_urgent |=
-                    event.place.is_none_or(|at| interest.is_within(at, config.netcode.near_radius));
+                    event.place.is_none_or(|at| interest.is_within(at, summary.near_radius));
                 self.messages.queue_event(event.clone());
             }
         }

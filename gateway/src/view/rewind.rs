@@ -16,6 +16,7 @@ use zonecast_protocol::motion::{Motion, position_at};
 use zonecast_protocol::upstream::Claim;
 use zonecast_protocol::{EntityId, Moment, Tick};
 
+use super::crowd::crowd_reach;
 use super::history::{ScreenChange, ScreenHistory};
 use super::screen::Screen;
 use super::{View, ViewContext};
@@ -66,15 +67,23 @@ pub(crate) fn reconstruct_screen(
     let (interest, reach) = (&view.interest, replica.config.reach);
 
     if replica.config.netcode.max_rewind_ms == 0 {
-        let config = &replica.config;
-        let reach =
-            if view.crowd().is_some() { config.crowd_reach(config.crowd_radius()) } else { reach };
+        let reach = if view.crowd().is_some() {
+            crowd_reach(replica.config.crowd_radius(), interest, replica)
+        } else {
+            reach
+        };
         let near = replica.positions.grid.within(interest.space, interest.centre, reach).flatten();
-        let hidden =
-            near.filter(|&&(_, slot)| replica.entities.is_hidden_from(slot, &interest.groups));
-        let mut hidden: Vec<_> = hidden.map(|&(_, slot)| replica.entities.id(slot)).collect();
-        hidden.sort_unstable();
-        let shown = VisibleSet::Within(reach, hidden);
+        let lists_shown = interest.is_awaiting_zones(replica.tick);
+        let listed = near.filter(|&&(at, slot)| {
+            match replica.entities.is_hidden_from(slot, &interest.groups) {
+                true => !lists_shown,
+                false => lists_shown && interest.is_within(at, reach),
+            }
+        });
+        let mut listed: Vec<_> = listed.map(|&(_, slot)| replica.entities.id(slot)).collect();
+        listed.sort_unstable();
+        let shown =
+            if lists_shown { VisibleSet::Only(listed) } else { VisibleSet::Within(reach, listed) };
         return ClientView { at, seen: at.max(now), shown, drawn_elsewhere: Vec::new() };
     }
     // Or a client could freeze its targets by not reading.
@@ -96,9 +105,11 @@ pub(crate) fn reconstruct_screen(
         .take(drawn.len() + 1)
         .collect();
     hidden.sort_unstable();
+    let only = || VisibleSet::Only(drawn.iter().map(|&(id, _)| id).collect());
     // In a crowd, rounding alone can decide which of two bodies a shot meets first.
     let (shown, rounding) = match hidden.len() > drawn.len() {
-        true => (VisibleSet::Only(drawn.iter().map(|&(id, _)| id).collect()), 0),
+        true => (only(), 0),
+        false if interest.is_awaiting_zones(replica.tick) => (only(), ROUNDING),
         false => (VisibleSet::Within(reach, hidden), ROUNDING),
     };
     let drawn = drawn.into_iter().filter(|_| !frozen);

@@ -13,6 +13,7 @@ use super::subscription::{CellSubscription, SentLane, Tier};
 use crate::replica::{CrowdMember, MemberSummary, Replica, cells_between};
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
 use crate::view::interest::Interest;
+use crate::watched_zones::watched_distance;
 
 /// For how many members in all a worker does this on one tick, which takes a few milliseconds.
 const MEMBERS_A_TICK: usize = 10_000;
@@ -21,6 +22,8 @@ const MIN_MEMBERS: usize = 64;
 /// At most this many are listed as too far to be shown, since a projectile keeps the list. Shots then end
 /// where the list does, in the outermost cells.
 const MAX_LISTED: usize = 256;
+/// A player who has just arrived has those who are shown listed instead, up to this many.
+const MAX_LISTED_SHOWN: usize = 2_048;
 /// Within this distance, rounding alone can decide which of two bodies a shot meets first.
 const CLOSE: i64 = 8_000;
 
@@ -58,6 +61,16 @@ impl RewindAllowance {
         let [commands, before] = self.0.add(now);
         (MEMBERS_A_TICK / commands.max(before)).max(MIN_MEMBERS)
     }
+}
+
+/// How far a shot may reach in the cells within `radius`. It ends where the replica may, which could not say
+/// who is hidden beyond.
+pub(crate) fn crowd_reach(radius: i32, interest: &Interest, replica: &Replica) -> i32 {
+    let map = &replica.world_info.maps[usize::from(interest.space.map)];
+    replica
+        .config
+        .crowd_reach(radius)
+        .min(watched_distance(map, replica.config.netcode.view_radius))
 }
 
 /// How many of the lanes are of earlier ticks than `tick`, which is recent.
@@ -146,11 +159,8 @@ impl<'a> CrowdScreen<'a> {
         let Replica { config, crowd, entities, .. } = replica;
         let (subscription, delivery) = (self.subscription, &self.deliveries[self.reached]);
         let has_marks = !subscription.marks.is_empty();
-        let mut reach = config.crowd_reach(if has_marks {
-            config.crowd_radius()
-        } else {
-            subscription.visible
-        });
+        let radius = if has_marks { config.crowd_radius() } else { subscription.visible };
+        let mut reach = crowd_reach(radius, interest, replica);
         // The player may have been drawn some way from where it is now.
         let farthest = reach + reach / 8;
         // A record bends the line from the tick before it, and can be replaced by one that is later still.
@@ -197,7 +207,8 @@ impl<'a> CrowdScreen<'a> {
             too_far.truncate(MAX_LISTED);
         }
         hidden.extend(too_far.iter().map(|&(_, id)| id));
-        let visible = if hidden.len() > shown.len() {
+        let is_unsure = interest.is_awaiting_zones(replica.tick) && shown.len() <= MAX_LISTED_SHOWN;
+        let visible = if hidden.len() > shown.len() || is_unsure {
             shown.sort_unstable();
             VisibleSet::Only(shown)
         } else {
