@@ -6,12 +6,15 @@ use zonecast_protocol::Tick;
 use zonecast_protocol::link::Region;
 use zonecast_protocol::motion::Motion;
 
-use crate::tuning::view_config::ViewConfig;
+use crate::tuning::view_config::{ROUNDING, ViewConfig};
 
 /// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
 const FACING_TICKS: u64 = 4;
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
 const FACING_TOLERANCE: f32 = 8.0;
+
+/// A slight turn nearby is sent on its tick if it would pass the tolerance within this many.
+const LOOK_AHEAD_TICKS: f32 = 8.0;
 
 /// One entity's motion record in a frame.
 #[derive(Clone, Copy, Debug)]
@@ -44,8 +47,13 @@ impl SentMotion {
         let is_fresh = now.since(self.frame) < FACING_TICKS;
         let is_turning = truth.tick > self.frame && is_fresh;
         let is_off_course = truth.velocity != self.motion.velocity;
+        let swerve = (truth.velocity.as_vec3() - self.motion.velocity.as_vec3()).length();
+        // Someone who goes round a curve turns on every tick, and is left to the tolerance.
+        let is_new_turn =
+            truth.tick == now && !is_fresh && offset.length() <= swerve + ROUNDING as f32;
         DrawError {
             place: place.truncate(),
+            swerve: if is_new_turn { swerve } else { 0.0 },
             offset: match config.netcode.tolerance_shape {
                 Region::Circle => offset.length(),
                 Region::Box => offset.abs().max_element(),
@@ -64,6 +72,8 @@ pub(crate) struct DrawError {
     pub place: IVec2,
     /// How far off it is drawn, in millimetres.
     pub offset: f32,
+    /// If it has just left the line that it is drawn on, how much further off each tick takes it.
+    swerve: f32,
     /// How far off it faces, in 256ths of a turn.
     pub facing_offset: u8,
     /// Whether another record is due however small those are.
@@ -73,6 +83,12 @@ pub(crate) struct DrawError {
 }
 
 impl DrawError {
+    /// What a new turn will soon have made of it. Its record would follow anyway, so it costs nothing sooner.
+    #[must_use]
+    pub fn looking_ahead(self) -> DrawError {
+        DrawError { offset: self.offset.max(self.swerve * LOOK_AHEAD_TICKS), ..self }
+    }
+
     /// How wrong that is, where 1 is the edge of what is tolerated. `far` runs from 0 beside the player to 1
     /// at the edge of what is shown.
     #[inline]

@@ -46,14 +46,11 @@ impl ZoneFilter {
         }
         for change in changes {
             match change {
-                Change::Present { id, .. } => {
-                    if self
-                        .characters
-                        .get_mut(id)
-                        .is_some_and(|it| std::mem::replace(it, zone) != zone)
-                    {
-                        self.watched.need(zone, now);
-                    }
+                Change::Present { id, .. }
+                    if self.characters.get(id).is_some_and(|it| *it != zone) =>
+                {
+                    self.characters.insert(*id, zone);
+                    self.watched.need(zone, now);
                 }
                 Change::Gone(id) => _ = self.characters.remove(id),
                 _ => {}

@@ -291,7 +291,9 @@ impl FrameBuilder {
             let depth = depth(distance, edge);
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
-            let error = drawn.severity(far, &replica.config);
+            let is_near = distance <= i64::from(replica.config.netcode.near_radius).pow(2);
+            let judged = if is_near && is_ample { drawn.looking_ahead() } else { drawn };
+            let error = judged.severity(far, &replica.config);
             if entities.note_owed(index, &drawn, error, (replica, &context.pacing)) {
                 entities.screen.set_leaving(index);
                 interest.next_survey = replica.tick;

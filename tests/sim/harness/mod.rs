@@ -337,7 +337,7 @@ impl Sim {
                 link.backlog.push((feed, summary));
             }
             if now >= link.worker_wakes_at {
-                let lag = is_lagging.then(|| self.random.range(0..=100) as u32).unwrap_or_default();
+                let lag = if is_lagging { self.random.range(0..=100) as u32 } else { 0 };
                 link.worker_wakes_at = now + self.setup.worker_lag * lag / 100;
                 backlog = std::mem::take(&mut link.backlog);
             }

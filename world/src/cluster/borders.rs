@@ -166,7 +166,10 @@ impl Borders {
         }
         for ghost in &mut update.ghosts {
             ghost.segment.start = ghost.segment.start.back(early);
-            self.add_ghost(*ghost, sim);
+            // The entity itself can have come first, and its ghost must not take its place.
+            if sim.directory.zone_of(ghost.segment.pose.id).is_none() {
+                self.add_ghost(*ghost, sim);
+            }
         }
     }
 }

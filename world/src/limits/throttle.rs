@@ -51,7 +51,7 @@ impl CommandUsage {
         self.0 = self.0.saturating_add(cost);
     }
 
-    /// Call it once a tick.
+    /// Lets so many ticks pass.
     pub fn fade(&mut self, ticks: u64) {
         for _ in 0..ticks {
             if self.0 == 0 {

@@ -84,7 +84,11 @@ impl Simulation {
         self.commits.begin_tick();
         self.directory.first_new_id = self.directory.next_id;
         if let Some(&WorldInput::Tick(TickInput::Skip(ticks))) = first_input {
-            Arc::make_mut(&mut self.history).freeze(self.commits.meta.tick);
+            // The other worlds of a cluster have not stopped.
+            let own = Vec::from_iter(
+                self.history.zones().map(|it| it.0).filter(|&it| !self.is_remote(it)),
+            );
+            Arc::make_mut(&mut self.history).freeze(&own, self.commits.meta.tick);
             self.commits.skip_ticks(ticks);
             self.zones.publish_all = true;
             self.end_history_at(self.now().back(1));

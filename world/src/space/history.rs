@@ -70,16 +70,17 @@ impl History {
         }
     }
 
-    /// Stops every body where it was before `tick`.
-    pub fn freeze(&mut self, tick: Tick) {
+    /// Stops the bodies of some zones where they were before `tick`.
+    pub fn freeze(&mut self, zones: &[ZoneKey], tick: Tick) {
         let stop = |it: &Segment| Segment {
             start: tick,
             pose: it.pose_at(tick.back(1)),
             velocity: IVec3::ZERO,
             ..*it
         };
-        for zone in self.zones.values_mut() {
-            let moving = zone.current().filter(|it| it.velocity != IVec3::ZERO);
+        for key in zones {
+            let Some(zone) = self.zones.get_mut(key) else { continue };
+            let moving = zone.current().filter(|it| it.velocity != IVec3::ZERO && !it.is_ghost);
             for segment in Vec::from_iter(moving.map(stop)) {
                 Arc::make_mut(zone).write(segment, self.oldest.unwrap_or_default());
             }

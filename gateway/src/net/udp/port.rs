@@ -117,7 +117,7 @@ impl Reader {
             match count {
                 // A signal may interrupt it, which costs one more read.
                 0 => _ = poll.poll(&mut events, None),
-                ..FULL_READ => thread::sleep(LONGEST_PAUSE.min(PAUSE_PER_PACKET * count as u32)),
+                1..FULL_READ => thread::sleep(LONGEST_PAUSE.min(PAUSE_PER_PACKET * count as u32)),
                 _ => {}
             }
         }

@@ -187,7 +187,8 @@ impl CrowdMember {
         config: &ViewConfig,
     ) -> bool {
         let mut drawn = entity.draw_error(&self.newest, now, config);
-        let is_needed = drawn.severity(0.0, config) >= 1.0 && self.newest.frame < now;
+        let is_needed =
+            drawn.looking_ahead().severity(0.0, config) >= 1.0 && self.newest.frame < now;
         if is_needed {
             // A world of a cluster can report a turn late.
             if entity.motion.tick < now && entity.motion.velocity != self.motion().velocity {

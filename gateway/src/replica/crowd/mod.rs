@@ -200,9 +200,9 @@ impl CrowdTable {
         let (state, cell) = (entities.state(member.slot), member.cell.1);
         member.found_at = now;
         let has_changed = state.changed_at > previous;
-        if (has_changed || now >= member.quiet_until)
-            && (member.update_record(entities.at(member.slot), now, config) || has_changed)
-        {
+        let is_due = has_changed || now >= member.quiet_until;
+        let has_record = is_due && member.update_record(entities.at(member.slot), now, config);
+        if has_changed || has_record {
             self.note_change(handle, now);
         }
         let side = config.crowd_cell;

@@ -85,7 +85,10 @@ impl QuicConnection {
     ) -> Option<T> {
         let mut timer = pin!(tokio::time::sleep_until(Instant::now().into()));
         poll_fn(|cx| {
-            while self.poll_packet(cx).is_ready() {}
+            while self.poll_packet(cx).is_ready() {
+                // Each stream frame queues an event, even an empty one, and no check reads them.
+                while self.state.poll().is_some() {}
+            }
             if let Poll::Ready(outcome) = check(self) {
                 return Poll::Ready(outcome);
             }
