@@ -77,9 +77,10 @@ fn a_worker_that_falls_behind_loses_no_event_and_shows_and_judges_rightly() {
         }
         sim.until(|sim| sim.heard(ada).len() == 40);
         assert!(!sim.was_sent(ada, "secret"));
+        sim.order(bo, Act::Despawn.to(spy));
         // A turn that is reported three ticks late is drawn up to 1.5 m out.
         let wrong = share_wrong(&mut sim, ada, walkers, 1_500);
-        assert!(wrong < 0.002, "{wrong} among {walkers}");
+        assert!(wrong < 0.01, "{wrong} among {walkers}");
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The player's own body, fields and replies go first, and so do departures. Everything else
 //! competes by urgency, as with a priority accumulator. Urgency grows while a thing waits, so
-//! nothing that is shown starves.
+//! nothing starves but expiring events, which may be dropped.
 
 use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::crowd::CrowdEntry;
@@ -12,7 +12,7 @@ use zonecast_protocol::motion_record::Packed;
 use super::budget::Rate;
 use super::crowd::{CrowdEncoder, CrowdView, FRAME_HEADER_BYTES};
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
-use super::interest::InterestSearch;
+use super::interest::Survey;
 use super::lanes::Lanes;
 use super::messages::{Emitter, KnownEntities};
 use super::reliable_events::EventQueue;
@@ -54,7 +54,7 @@ enum FrameItem {
 #[derive(Debug, Default)]
 pub(crate) struct FrameBuilder {
     pub crowd_encoder: CrowdEncoder,
-    survey: InterestSearch,
+    survey: Survey,
     lanes: Lanes,
     /// The indices on the screen for which something may be owed.
     due: Vec<u16>,

@@ -36,7 +36,7 @@ pub(super) struct Neighbour {
 
 /// Working memory that all views share.
 #[derive(Debug, Default)]
-pub(super) struct InterestSearch {
+pub(super) struct Survey {
     /// Counts the surveys.
     number: u64,
     /// By slot: the last survey that had it on screen.
@@ -114,10 +114,10 @@ impl Interest {
         &mut self,
         screen: &Screen,
         (replica, pacing): (&Replica, &Pacing),
-        search: &mut InterestSearch,
+        survey: &mut Survey,
     ) {
-        let may_return = self.check_screen(screen, replica, search);
-        let InterestSearch { number, last_shown, staying, marked, leaving, missing } = search;
+        let may_return = self.check_screen(screen, replica, survey);
+        let Survey { number, last_shown, staying, marked, leaving, missing } = survey;
         let limit = self.capacity.limit(pacing);
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
         let guess = self.capacity.horizon.map(|horizon| (horizon + horizon / 4).isqrt() as i32);
@@ -167,14 +167,9 @@ impl Interest {
 
     /// Sorts those on screen into those that may stay and those that cannot. Returns whether any of the
     /// second could be shown again once it has left.
-    fn check_screen(
-        &self,
-        screen: &Screen,
-        replica: &Replica,
-        search: &mut InterestSearch,
-    ) -> bool {
+    fn check_screen(&self, screen: &Screen, replica: &Replica, survey: &mut Survey) -> bool {
         let (entities, reach) = (&replica.entities, i64::from(replica.config.reach).pow(2));
-        let InterestSearch { number, last_shown, staying, leaving, .. } = search;
+        let Survey { number, last_shown, staying, leaving, .. } = survey;
         *number += 1;
         last_shown.resize(entities.capacity(), 0);
         if entities.id(self.slot) == self.me {

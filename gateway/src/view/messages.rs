@@ -11,7 +11,7 @@ use zonecast_protocol::{EntityId, Raw, patch};
 
 use super::crowd::CrowdView;
 use super::handles::{HandleStatus, Handles};
-use super::interest::InterestSearch;
+use super::interest::Survey;
 use super::lanes::{Lanes, ReliableLane};
 use super::reliable_events::ReliableEvents;
 use crate::replica::{Replica, ReplicaEntity, Revision, TickEvent};
@@ -117,7 +117,7 @@ pub(super) struct KnownEntities<'a> {
     pub handles: &'a Handles,
 
     pub crowd: Option<&'a CrowdView>,
-    pub survey: &'a InterestSearch,
+    pub survey: &'a Survey,
     pub replica: &'a Replica,
 }
 

@@ -110,6 +110,7 @@ impl SecretChecker {
             // Whether a name exists is no secret to hide by taking as long: registering reveals it.
             let Some(stored) = login.stored_password()? else { return Ok(verified) };
             let now = self.started.elapsed();
+            // A wrong one leaves `matched` empty, for which the world refuses the request.
             if !self.passwords.check_password(&login.request, password, &stored, now)? {
                 return Ok(verified);
             }

@@ -1,5 +1,5 @@
-//! Where a login is checked: its token, its account's bans, and which character it may play or create. Passwords
-//! and JWTs are verified in `server/src/auth`, and exchanged for tokens in `auth_requests.rs`.
+//! Where a login is checked: its token and bans, which `transaction.rs` looks up, and which character it may play or
+//! create. Passwords and JWTs are verified in `server/src/auth`, and exchanged for tokens in `auth_requests.rs`.
 
 use zonecast_maths::Random;
 use zonecast_protocol::account::{Identity, SavedAccount, TokenHash};

@@ -167,7 +167,8 @@ impl Borders {
         for ghost in &mut update.ghosts {
             ghost.segment.start = ghost.segment.start.back(early);
             // The entity itself can have come first, and its ghost must not take its place.
-            if sim.directory.zone_of(ghost.segment.pose.id).is_none() {
+            let current = sim.history.current(ghost.zone, ghost.segment.pose.id);
+            if sim.is_remote(ghost.zone) || current.is_none_or(|it| it.is_ghost) {
                 self.add_ghost(*ghost, sim);
             }
         }

@@ -4,7 +4,6 @@
 
 use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-
 use zonecast_maths::geometry::{
     bearing, between, distance_squared, length, scale_vector, turn, with_length,
 };
@@ -95,13 +94,15 @@ pub struct Seen<'a> {
     shooter: EntityId,
     /// `None` is everyone.
     shown: Option<&'a VisibleSet>,
+    /// Where the player stood on that screen. `None` if it has teleported far away since.
+    centre: Option<IVec2>,
 }
 
 impl<'a> Seen<'a> {
     pub(crate) fn new(run: &'a HandlerRun) -> Seen<'a> {
         let (earliest, latest) = (run.view.earliest().into(), run.view.latest().into());
-        let mut seen =
-            Seen { run, time: latest, origin: run.body.position(), shooter: run.id, shown: None };
+        let (origin, shooter) = (run.body.position(), run.id);
+        let mut seen = Seen { run, time: latest, origin, shooter, shown: None, centre: None };
         let Some(client_view) = &run.client_view else { return seen };
         seen.shown = Some(&client_view.shown);
         seen.time = client_view.seen.clamp(earliest, latest);
@@ -118,13 +119,22 @@ impl<'a> Seen<'a> {
                 seen.origin = seen.position(&then, at);
             }
         }
+        // A command can be on its way while its player teleports. The screen then says nothing of the new place.
+        seen.centre = match run.view.find(seen.time.floor(), run.space, run.id, run.body.ground()) {
+            Some(then) if then.discontinuities != run.body.discontinuities => {
+                Some(then.position.truncate())
+            }
+            None if run.body.discontinuities != 0 => None,
+            _ => Some(seen.origin()),
+        };
         seen
     }
 
     pub(crate) fn lagging(run: &'a HandlerRun, lag: &'a Lag) -> Seen<'a> {
         let time = Moment(Moment::from(run.view.latest()).0.saturating_sub(lag.moments));
         let (time, shooter) = (time.max(run.view.earliest().into()), lag.shooter.unwrap_or(run.id));
-        Seen { run, time, origin: run.body.position(), shooter, shown: lag.shown.as_ref() }
+        let (origin, centre) = (run.body.position(), Some(run.body.ground()));
+        Seen { run, time, origin, shooter, shown: lag.shown.as_ref(), centre }
     }
 
     /// How far in the past this is, and whose view.
@@ -312,9 +322,10 @@ impl<'a> Seen<'a> {
             None => true,
             Some(VisibleSet::Only(ids)) => ids.binary_search(&pose.id).is_ok(),
             Some(VisibleSet::Within(radius, except)) => {
-                distance_squared(pose.position.truncate(), self.origin())
-                    <= i64::from(*radius).pow(2)
-                    && except.binary_search(&pose.id).is_err()
+                let is_within = |centre| {
+                    distance_squared(pose.position.truncate(), centre) <= i64::from(*radius).pow(2)
+                };
+                self.centre.is_some_and(is_within) && except.binary_search(&pose.id).is_err()
             }
         }
     }

@@ -83,7 +83,8 @@ fn peer_update() -> impl Serialize {
     };
     let global_state =
         (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], [ADA]);
-    let (border, ghosts) = ([(zone, [pose])], [(zone, NOW, pose, IVec3::Y)]);
+    let segment = (NOW, pose, IVec3::Y, false, false);
+    let (border, ghosts) = ([(zone, [segment])], [(zone, segment)]);
     (NOW, border, ghosts, [(envelope, NOW)], global_state, true, [(5, ADA, true)])
 }
 
