@@ -140,7 +140,10 @@ fn what_is_drawn_is_what_is_hit_in_every_tier() {
         stroll(&mut sim, ada, seconds(30), |sim| {
             let near: Vec<_> = sim.around(ada, metres(33)).into_iter().filter(is_walker).collect();
             let target = near[sim.random.range(0..=near.len() as i32 - 1) as usize];
-            let Some(drawn) = sim.drawn(ada, target) else { return };
+            // A slow tier can be drawn beyond the map's edge, which stops a shot as any wall does.
+            let is_on_map =
+                |it: &IVec2| it.min_element() > 500 && it.max_element() < metres(side) - 500;
+            let Some(drawn) = sim.drawn(ada, target).filter(is_on_map) else { return };
             far_out += usize::from(sim.error(ada, target).unwrap() > 800);
             for (aside, hits) in [(370, true), (-370, true), (470, false)] {
                 shots.push((

@@ -5,7 +5,7 @@
 //! server. Lengths are millimetres, with x and y on the ground and z up.
 //!
 //! ```no_run
-//! # mod zonecast { pub use {glam::IVec2, zonecast_client as client}; }
+//! # mod zonecast { pub use glam::IVec2; pub mod client { pub use zonecast_client::*; } }
 //! use std::time::Duration;
 //! use zonecast::IVec2;
 //! use zonecast::client::{Client, Error, Options};
