@@ -38,6 +38,7 @@ export class MapView {
     onPan: () => this.#setMode("free"),
     onZoom: () => this.#setMode(this.isFollowing ? "following" : "free"),
   });
+  #lastMarkedSpace = "";
   /** @type {"fitted" | "free" | "following"} */
   #mode = "fitted";
   /** The key of the space that is asked for, and of the one that `#map` is of. */
@@ -78,14 +79,16 @@ export class MapView {
 
   /** Rings the entity that is being inspected, and turns to its map when that changes. @param {Entity | null} entity */
   mark(entity) {
-    const before = this.#markedSpace();
     this.#marked = entity;
     const space = this.#markedSpace();
-    if (space !== before && space !== this.#wantedSpace && this.#spaces.includes(space)) {
+    // An entity can be reported in a new instance before the overview lists that.
+    const isListed = this.#spaces.includes(space);
+    if (isListed && space !== this.#lastMarkedSpace && space !== this.#wantedSpace) {
       this.#wantedSpace = space;
       if (!this.isFollowing) this.#mode = "fitted";
       refreshNow();
     }
+    this.#lastMarkedSpace = isListed ? space : "";
     if (this.isFollowing && !entity?.live) this.#mode = "free";
     this.#redraw();
   }
