@@ -126,3 +126,23 @@ fn a_worker_that_falls_behind_gives_a_player_the_events_of_where_it_was() {
     }
     sim.until(|sim| sim.heard(ada).len() == 10);
 }
+
+#[test]
+fn a_projectile_thrown_just_after_a_teleport_passes_through_the_hidden_there() {
+    for is_hidden in [true, false] {
+        let link = Network { round_trip: ms(200), jitter: ms(0) };
+        let mut sim = Sim::new(Setup { link, ..road() });
+        let (ada, spy) = (sim.join(at(100, 32)), EntityId(101));
+        sim.order(ada, Act::Show(is_hidden.then(|| "rogues".into())).to(spy));
+        sim.run(seconds(5));
+        sim[ada].send(&Act::Teleport(at(1_000, 30)));
+        for _ in 0..20 {
+            sim.run(ms(100));
+            sim[ada].send(&Act::Throw(at(1_005, 30)));
+        }
+        sim.run(seconds(2));
+        sim.order(ada, Act::Show(None).to(spy));
+        sim.until(|sim| sim.drawn(ada, spy).is_some());
+        assert_eq!(sim.note(ada, spy).unwrap().is_empty(), is_hidden);
+    }
+}

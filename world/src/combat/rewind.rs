@@ -150,9 +150,21 @@ impl<'a> Seen<'a> {
     /// # Ok(()) }
     /// ```
     pub fn lag(&self) -> Lag {
+        // A projectile measures the radius from itself, and so would hit whoever is hidden at a far destination.
+        let is_near = |radius: i32| {
+            self.centre.is_some_and(|it| {
+                distance_squared(it, self.origin()) <= i64::from(radius / 4).pow(2)
+            })
+        };
+        let shown = match self.shown {
+            Some(&VisibleSet::Within(radius, _)) if !is_near(radius) => {
+                Some(VisibleSet::Only(Vec::new()))
+            }
+            shown => shown.cloned(),
+        };
         Lag {
             shooter: Some(self.shooter),
-            shown: self.shown.cloned(),
+            shown,
             moments: Moment::from(self.run.view.latest()).0 - self.time.0,
         }
     }
