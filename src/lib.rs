@@ -71,7 +71,7 @@ pub use zonecast_maths::Random;
 pub use zonecast_protocol::{EntityId, Group, Tick};
 pub use zonecast_world::game::{
     Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,
-    Ray, Refusal, Saved, Seen, State, Trade, TradeStep, Trader, Walked, metres, refuse,
+    Ray, Refusal, Saved, Seen, State, Tracked, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
 /// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/guide/maths.md` describes it.
@@ -101,8 +101,9 @@ pub mod rooms {
 #[doc(hidden)]
 pub mod __private {
     pub use serde;
+    pub use zonecast_protocol::Raw;
     pub use zonecast_protocol::pack::{PackError, decode, decode_whole, put};
-    pub use zonecast_world::game::{Field, Visibility};
+    pub use zonecast_world::game::{Field, FieldRef, Untracked, Visibility};
 
     pub use crate::page::files;
     pub use zonecast_bots::Walker;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use zonecast::{State, Tick, Trade, metres};
+use zonecast::{State, Tick, Tracked, Trade, metres};
 
 use crate::items::{Bag, Goods};
 use crate::notices::Notices;
@@ -21,12 +21,12 @@ pub struct Player {
     #[state(owner)]
     pub gold: u32,
     #[state(owner)]
-    pub bag: Bag,
+    pub bag: Tracked<Bag>,
     #[state(owner)]
-    pub trade: Trade<Goods>,
+    pub trade: Tracked<Trade<Goods>>,
     #[state(owner)]
-    pub notices: Notices,
-    pub groups: BTreeSet<String>,
+    pub notices: Tracked<Notices>,
+    pub groups: Tracked<BTreeSet<String>>,
     pub healing: bool,
     pub shelter: Shelter,
     #[state(unsaved)]

@@ -44,7 +44,7 @@ impl Character for Player {
     type Command = Command;
 
     fn new(name: &str) -> Player {
-        let bag = Bag::of_a_newcomer();
+        let bag = Bag::of_a_newcomer().into();
         Player { name: name.into(), hp: FULL_HP, gold: 100, bag, ..Player::default() }
     }
 

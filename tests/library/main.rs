@@ -6,5 +6,6 @@ mod game;
 mod hooks;
 mod path_finding;
 mod services;
+mod tracked_fields;
 mod travelling;
 mod visibility;

@@ -82,6 +82,15 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
             }
 
+            fn known_encoding(&mut self, index: usize) -> ::core::option::Option<&mut ::core::option::Option<#private::Raw>> {
+                #[allow(unused_imports)]
+                use #private::Untracked as _;
+                match index {
+                    #(#indices => #private::FieldRef(&mut self.#names).known_encoding(),)*
+                    _ => ::core::unreachable!("no field {index}"),
+                }
+            }
+
             fn set_field(&mut self, index: usize, bytes: &[u8]) -> ::core::result::Result<(), #private::PackError> {
                 match index {
                     #(#indices => #private::decode(bytes).map(|value| self.#names = value),)*

@@ -1,6 +1,8 @@
 //! From an [`EntityInput`] to the game's handler for it. The engine holds an entity's state without knowing
 //! its type, and this is where the type comes back.
 
+use std::sync::Arc;
+
 use zonecast_protocol::downstream::BAD_COMMAND;
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{PackError, Raw};
@@ -9,7 +11,7 @@ use super::input::{EntityInput, Hook};
 use crate::game::{Character, Context, Entity};
 use crate::handler::HandlerRun;
 use crate::limits::log_limited;
-use crate::rules::{Outcome, accept_field, refuse};
+use crate::rules::{Outcome, changed_fields, refuse};
 use crate::trade::TradeHandler;
 
 /// The code of one kind of entity.
@@ -27,8 +29,7 @@ pub(crate) type DecodeState = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
 /// An entity's state and handlers, with its type erased.
 pub(crate) trait Behaviour: Send {
     fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome;
-    fn put_field(&self, index: usize, out: &mut Vec<u8>);
-    fn accept_field(&mut self, index: usize, bytes: &[u8]);
+    fn changed_fields(&mut self, before: &[Raw]) -> Option<Arc<[Raw]>>;
 }
 
 /// A state, with [`handle_common`] or [`handle_character`] for its type.
@@ -86,12 +87,8 @@ impl<E: Entity> Behaviour for Typed<E> {
         self.1(&mut self.0, input, kind, run)
     }
 
-    fn put_field(&self, index: usize, out: &mut Vec<u8>) {
-        self.0.put_field(index, out);
-    }
-
-    fn accept_field(&mut self, index: usize, bytes: &[u8]) {
-        accept_field(&mut self.0, index, bytes);
+    fn changed_fields(&mut self, before: &[Raw]) -> Option<Arc<[Raw]>> {
+        changed_fields(&mut self.0, before)
     }
 }
 

@@ -98,16 +98,8 @@ impl EntityState {
         });
         state.handle(input, handlers, run).map_err(|refusal| refusal.0)?;
 
-        let (mut bytes, mut changed) = (Vec::with_capacity(64), None);
-        for (index, before) in fields.iter().enumerate() {
-            bytes.clear();
-            state.put_field(index, &mut bytes);
-            if bytes != before.bytes() {
-                state.accept_field(index, &bytes);
-                changed.get_or_insert_with(|| fields.to_vec())[index] = Raw::new(&bytes);
-            }
-        }
+        let changed = state.changed_fields(fields);
         self.state = Some(state);
-        Ok(changed.map(Arc::from))
+        Ok(changed)
     }
 }

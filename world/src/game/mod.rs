@@ -18,6 +18,9 @@ pub use self::rooms::Booking;
 pub use crate::characters::Found;
 pub use crate::combat::{Lag, Ray, Seen};
 pub use crate::handler::Other;
-pub use crate::rules::{Field, Migration, Outcome, Refusal, Saved, State, Visibility, refuse};
+pub use crate::rules::{
+    Field, FieldRef, Migration, Outcome, Refusal, Saved, State, Tracked, Untracked, Visibility,
+    refuse,
+};
 pub use crate::space::{Area, Body, metres};
 pub use crate::trade::{Trade, TradeStep, Trader};

@@ -6,6 +6,7 @@ mod mismatch;
 mod outcome;
 mod state;
 mod tables;
+mod tracked;
 
 pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
 pub(crate) use self::migration::Migrations;
@@ -14,6 +15,7 @@ pub use self::mismatch::Mismatch;
 pub(crate) use self::mismatch::list_mismatches;
 pub use self::outcome::{Outcome, Refusal, refuse};
 pub use self::state::{Field, State, Visibility};
-pub(crate) use self::state::{accept_field, copy_of, fields_of, state_from};
+pub(crate) use self::state::{changed_fields, copy_of, fields_of, state_from};
 pub(crate) use self::tables::{NOWHERE, NewCharacter};
 pub use self::tables::{RuleTables, RulesError, Tuning};
+pub use self::tracked::{FieldRef, Tracked, Untracked};

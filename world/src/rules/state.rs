@@ -37,6 +37,10 @@ pub trait State: Default + Send + 'static {
     #[doc(hidden)]
     fn put_field(&self, index: usize, out: &mut Vec<u8>);
 
+    /// Where a [`Tracked`](super::Tracked) field keeps its encoding.
+    #[doc(hidden)]
+    fn known_encoding(&mut self, index: usize) -> Option<&mut Option<Raw>>;
+
     #[doc(hidden)]
     fn set_field(&mut self, index: usize, bytes: &[u8]) -> Result<(), PackError>;
 
@@ -76,13 +80,35 @@ pub enum Visibility {
 ///
 /// # Panics
 /// If it does not decode, or outside a handler, if it is too large.
-pub(crate) fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
+fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
     let Field { name, visibility, .. } = S::FIELDS[index];
     let limit = if visibility == Visibility::Server { MAX_FIELD_BYTES } else { MAX_SHOWN_BYTES };
     check_size(name, bytes.len(), limit);
     if let Err(error) = state.set_field(index, bytes) {
         panic!("field `{name}` of `{}` could not be read back: {error}", S::KIND);
     }
+}
+
+/// All of a state's fields, if any differs from those `before`.
+pub(crate) fn changed_fields<S: State>(state: &mut S, before: &[Raw]) -> Option<Arc<[Raw]>> {
+    let (mut bytes, mut changed) = (Vec::new(), None);
+    for (index, mut field) in before.iter().enumerate() {
+        if state.known_encoding(index).is_some_and(|it| it.as_ref() == Some(field)) {
+            continue;
+        }
+        bytes.clear();
+        state.put_field(index, &mut bytes);
+        if bytes != field.bytes() {
+            accept_field(state, index, &bytes);
+            let fields = changed.get_or_insert_with(|| before.to_vec());
+            fields[index] = Raw::new(&bytes);
+            field = &fields[index];
+        }
+        if let Some(known) = state.known_encoding(index) {
+            *known = Some(field.clone());
+        }
+    }
+    changed.map(Arc::from)
 }
 
 pub(crate) fn fields_of<S: State>(mut state: S) -> Arc<[Raw]> {
