@@ -52,6 +52,7 @@ pub struct Metrics {
     udp_repeated: Family<MetricLabel, Counter>,
     refusals: Family<MetricLabel, Counter>,
     pub(super) key_rotations: Counter,
+    pub(super) udp_dropped: Counter,
     pub(super) log: RefusalLog,
 }
 
@@ -100,6 +101,8 @@ impl Metrics {
         Transport::ALL[1..].iter().for_each(|&transport| metrics.count_udp(transport, 0, 0));
         let rotations = metrics.key_rotations.clone();
         registry.register("key_rotations", "Times a connection changed its keys", rotations);
+        let dropped = metrics.udp_dropped.clone();
+        registry.register("udp_dropped", "UDP sends that the kernel had no room for", dropped);
         registry.register("refusals", "Connections refused or ended", metrics.refusals.clone());
         // A series that starts at 1 hides that first refusal from `rate`.
         for reason in REFUSALS.map(|(_, reason)| reason).into_iter().chain([ORIGIN, HANDSHAKE]) {

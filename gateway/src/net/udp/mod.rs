@@ -3,6 +3,8 @@
 //! Both share one port. [`listen`] reads it on one thread and gives each new client to a worker, which
 //! does its handshake and then drives its connection.
 
+#[cfg(target_os = "linux")]
+mod batch;
 mod connection;
 mod handshake;
 mod inbox;
@@ -13,3 +15,4 @@ mod tunnel;
 mod webtransport;
 
 pub(super) use port::listen;
+pub(super) use socket::batch_sends;

@@ -43,7 +43,8 @@ pub(crate) fn listen(
     let endpoint_with = |key| UdpEndpoint { host: host.clone(), port, key };
     let has = |transport| transports.contains(&transport);
     let poll = Poll::new()?;
-    let socket = Arc::new(Socket::new(socket, poll.registry())?);
+    let dropped = shared.options.metrics.udp_dropped.clone();
+    let socket = Arc::new(Socket::new(socket, poll.registry(), dropped)?);
     let tunnels =
         has(Transport::Kcp).then(|| TunnelRouter::new(socket.clone(), shared.options.key_rotation));
     let certificate = has(Transport::WebTransport).then(Certificate::new);

@@ -87,7 +87,10 @@ impl WorkerState {
         let has_room = |connection| !self.sockets.behind.contains(&connection);
         let now = self.started.elapsed();
         let has_more = self.gateway.send_frames(self.slice_clients, now, has_room);
-        self.flush(now);
+        cfg_select! {
+            feature = "udp" => crate::net::udp::batch_sends(|| self.flush(now)),
+            _ => self.flush(now),
+        }
         // It grows slowly, since the last slice of a tick is short whatever the load.
         let is_long = self.started.elapsed() - now > SLICE_TIME;
         let clients = if is_long { self.slice_clients * 3 / 4 } else { self.slice_clients + 8 };
