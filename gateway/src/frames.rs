@@ -99,9 +99,8 @@ impl FrameSender {
     pub fn end_pass(&mut self, clients: &mut Clients, replica: &Replica, now: Duration) {
         let Some(pass) = self.pass.take() else { return };
         let before = self.shedder.shedding();
-        let views = clients.by_connection.values().filter_map(|client| client.view.as_ref());
-        let fullest = || views.map(View::shown).max().unwrap_or(0);
-        if !self.shedder.record_pass(pass.end(replica.clock.now(now)), fullest) {
+
+        if !self.shedder.record_pass(pass.end(replica.clock.now(now))) {
             return;
         }
         let (shedding, players) = (self.shedder.shedding(), clients.sessions.len());

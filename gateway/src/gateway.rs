@@ -264,8 +264,7 @@ impl Gateway {
         self.frames.begin_pass(clients, summary, replica, now);
         let (mut lost, mut changed_map, mut indices) = (Vec::new(), Vec::new(), Vec::new());
         for (&connection, client) in &mut clients.by_connection {
-            let is_on_same_map =
-                client.follow(summary, (replica, &clients.views.pacing), &mut indices);
+            let is_on_same_map = client.follow(summary, replica, &mut indices);
             if summary.slipped > MAX_SLIP || client.is_overwhelmed() {
                 lost.push(connection);
             } else if !is_on_same_map {

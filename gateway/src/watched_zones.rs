@@ -92,9 +92,8 @@ impl WatchedZones {
         (!self.watched.is_empty()).then(zones)
     }
 
-    /// Takes what every link is to be told.
-    pub fn take_changes(&mut self) -> Option<ToWorld> {
-        let (added, removed) = (std::mem::take(&mut self.added), std::mem::take(&mut self.removed));
-        (added.len() + removed.len() > 0).then_some(ToWorld::Watch(added, removed))
+    /// Takes what every link is to be told: the zones that have been added, and those given up.
+    pub fn take_changes(&mut self) -> (Vec<ZoneKey>, Vec<ZoneKey>) {
+        (std::mem::take(&mut self.added), std::mem::take(&mut self.removed))
     }
 }

@@ -1,4 +1,4 @@
-//! A gateway that cannot keep up sends fewer frames, then shows fewer entities, then holds new logins.
+//! A gateway that cannot keep up sends fewer frames, and then holds new logins. It hides nobody.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ fn frames_in_a_second(sim: &mut Sim, who: Who) -> u64 {
 }
 
 #[test]
-fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
+fn overload_costs_frames_then_logins_and_both_come_back() {
     // Nothing waits for a frame, so only shedding lowers their number.
     let netcode = Netcode { near_radius: metres(100), ..Netcode::default() };
     let (mut sim, ada) = crowd(45, 40, Setup { netcode, ..Setup::default() });
@@ -28,10 +28,10 @@ fn overload_costs_frames_then_entities_then_logins_and_all_come_back() {
     sim.setup.round_time = ms(60);
     sim.run(seconds(2));
     assert!(frames_in_a_second(&mut sim, ada) <= 11 && sim.shown(ada).len() > 40);
-    sim.until(|sim| sim.shown(ada).len() <= 32);
+
     let cy = sim.log_in(Options::guest("Cy"));
     sim.run(seconds(5));
-    assert_eq!((frames_in_a_second(&mut sim, ada), sim.shown(ada).len()), (5, 16));
+    assert!(frames_in_a_second(&mut sim, ada) == 5 && sim.shown(ada).len() > 40);
 
     let [di, ed] = ["Di", "Ed"].map(|name| sim.arrive(Session::new(Options::guest(name))));
     sim.run(seconds(3));

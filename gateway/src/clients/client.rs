@@ -206,11 +206,10 @@ impl ConnectedClient {
     pub fn follow(
         &mut self,
         summary: &TickSummary,
-        (replica, pacing): (&Replica, &Pacing),
+        replica: &Replica,
         indices: &mut Vec<usize>,
     ) -> bool {
-        let follows =
-            self.view.as_mut().map(|view| view.follow(summary, (replica, pacing), indices));
+        let follows = self.view.as_mut().map(|view| view.follow(summary, replica, indices));
         if follows == Some(true) {
             return true;
         }

@@ -45,6 +45,12 @@ pub(crate) struct ReplicaEntity {
     pub radius_changed_at: Revision,
 }
 
+/// Whether a player who is in `groups` may see what is visible only to some, or with `None`, to everyone.
+#[inline]
+pub(crate) fn may_see(groups: &[Group], visible_to: Option<&[Group]>) -> bool {
+    visible_to.is_none_or(|only| only.iter().any(|it| groups.contains(it)))
+}
+
 fn encode(motion: &Motion, snap: bool, frame: Tick, unit: i32) -> (Motion, Packed) {
     let record = MotionRecord::new(0, false, &Motion { snap, ..*motion }, frame, unit);
     (record.motion, record.pack(frame, unit))
@@ -184,7 +190,7 @@ impl ReplicaEntities {
     /// Whether a player who is in `groups` may not see an entity.
     #[inline]
     pub fn is_hidden_from(&self, slot: Slot, groups: &[Group]) -> bool {
-        self.visible_to(slot).is_some_and(|only| !only.iter().any(|it| groups.contains(it)))
+        !may_see(groups, self.visible_to(slot).map(|it| &**it))
     }
 
     /// Brings places up to the tick `now`, and visits each entity that has moved or changed.

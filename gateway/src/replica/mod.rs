@@ -24,7 +24,7 @@ use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use self::clock::WorldClock;
 pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS, MemberSummary};
-pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity};
+pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity, may_see};
 use self::events::ReplicaEvents;
 pub(crate) use self::events::TickEvent;
 pub(crate) use self::field::Revision;

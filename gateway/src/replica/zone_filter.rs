@@ -9,7 +9,7 @@ use std::time::Duration;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Change, Private};
-use zonecast_protocol::link::{ToWorld, WorldInfo};
+use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::{EntityId, SessionId, Space, ZoneKey};
 
 use crate::watched_zones::WatchedZones;
@@ -82,9 +82,6 @@ impl ZoneFilter {
 
     /// The zones that have come to be needed since the last call.
     pub fn take_new(&mut self) -> Vec<ZoneKey> {
-        match self.watched.take_changes() {
-            Some(ToWorld::Watch(added, _)) => added,
-            _ => Vec::new(),
-        }
+        self.watched.take_changes().0
     }
 }

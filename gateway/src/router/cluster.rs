@@ -182,7 +182,9 @@ impl LinkedCluster {
     }
 
     fn announce_watches(&mut self) {
-        if let Some(watch) = self.watches.take_changes() {
+        let (added, removed) = self.watches.take_changes();
+        if !(added.is_empty() && removed.is_empty()) {
+            let watch = ToWorld::Watch(added, removed);
             let copies = self.links.open.keys().map(|&it| RouterOutput::ToWorld(it, watch.clone()));
             self.links.outputs.extend(copies);
         }

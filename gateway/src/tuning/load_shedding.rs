@@ -1,6 +1,8 @@
-//! Load shedding. When frames stop leaving on their tick, it cuts first the frame rate, then how
-//! many entities are shown, and last the logins. It takes each back once there is time, and more
-//! warily if that has failed before. A pass is the making of one tick's frames.
+//! Load shedding. When frames stop leaving on their tick, it cuts first the frame rate, and then the logins. It
+//! takes each back once there is time, and more warily if that has failed before. A pass is the making of one
+//! tick's frames.
+//!
+//! It never hides anyone. Choosing the nearest for each client costs more than sending a crowd's shared bytes.
 
 use std::fmt;
 
@@ -9,18 +11,15 @@ use std::fmt;
 pub(crate) struct Shedding {
     /// The fewest ticks between a client's frames.
     pub frame_ticks: u64,
-    pub most_shown: usize,
+
     pub queues_logins: bool,
 }
 
 impl Shedding {
-    pub const NONE: Shedding =
-        Shedding { frame_ticks: 1, most_shown: usize::MAX, queues_logins: false };
+    pub const NONE: Shedding = Shedding { frame_ticks: 1, queues_logins: false };
 
     pub fn is_more_than(self, other: Shedding) -> bool {
-        self.frame_ticks > other.frame_ticks
-            || self.most_shown < other.most_shown
-            || self.queues_logins && !other.queues_logins
+        self.frame_ticks > other.frame_ticks || self.queues_logins && !other.queues_logins
     }
 }
 
@@ -33,29 +32,17 @@ impl fmt::Display for Shedding {
             return write!(f, "new logins queue, since the world is late");
         }
         write!(f, "frames are at least {} ticks apart", self.frame_ticks)?;
-        if self.most_shown < usize::MAX {
-            write!(f, ", at most {} entities are shown", self.most_shown)?;
-        }
+
         f.write_str(if self.queues_logins { ", and new logins queue" } else { "" })
     }
 }
 
-const fn showing(most_shown: usize) -> Shedding {
-    Shedding { frame_ticks: 4, most_shown, queues_logins: false }
-}
-
-const LEVELS: [Shedding; 8] = [
+const LEVELS: [Shedding; 4] = [
     Shedding::NONE,
-    Shedding { frame_ticks: 2, ..Shedding::NONE },
-    showing(usize::MAX),
-    showing(256),
-    showing(64),
-    showing(32),
-    showing(16),
-    Shedding { queues_logins: true, ..showing(16) },
+    Shedding { frame_ticks: 2, queues_logins: false },
+    Shedding { frame_ticks: 4, queues_logins: false },
+    Shedding { frame_ticks: 4, queues_logins: true },
 ];
-/// The last level that hides nobody.
-const EVERYONE: usize = 2;
 
 /// The load is judged over this many ticks at a time.
 const WINDOW: u32 = 20;
@@ -68,7 +55,7 @@ const STRAINED: (u32, u32) = (6, 14);
 const MIN_DURATION: f32 = 0.25;
 /// A guess at how much longer a pass gets for the step down from each level, and how late it may
 /// then end. The last step adds few frames, since far changes then wait to share them.
-const STEP_COST: [f32; LEVELS.len()] = [1.0, 1.15, 1.5, 1.5, 1.5, 1.2, 1.2, 1.0];
+const STEP_COST: [f32; LEVELS.len()] = [1.0, 1.15, 1.5, 1.0];
 const ROOMY: f32 = 0.85;
 /// How many calm windows go before a step down, and how often failed steps may double that.
 const CALM_WINDOWS: u32 = 2;
@@ -124,13 +111,8 @@ impl LoadShedder {
         LEVELS[self.level].queues_logins.then_some(players).or(for_world)
     }
 
-    /// Learns from one pass, and returns whether [`LoadShedder::shedding`] has changed. `fullest` counts the
-    /// entities on the fullest screen, so that a limit which would change nothing is passed over.
-    pub fn record_pass(
-        &mut self,
-        PassTiming { began, ended }: PassTiming,
-        fullest: impl FnOnce() -> usize,
-    ) -> bool {
+    /// Learns from one pass, and returns whether [`LoadShedder::shedding`] has changed.
+    pub fn record_pass(&mut self, PassTiming { began, ended }: PassTiming) -> bool {
         self.lateness += (began.min(5.0) - self.lateness) / (4 * WINDOW) as f32;
         self.window.passes += 1;
         self.window.tight += u32::from(ended > TIGHT && ended - began > MIN_DURATION);
@@ -144,24 +126,20 @@ impl LoadShedder {
             (std::mem::take(&mut self.window), self.shedding());
         self.world_is_late =
             self.lateness > if self.world_is_late { WORLD_LATE.1 } else { WORLD_LATE.0 };
-        let (is_strained, fullest) = (tight >= STRAINED.0, fullest());
-        let is_idle = |level: usize| {
-            (EVERYONE + 1..LEVELS.len() - 1).contains(&level) && LEVELS[level].most_shown > fullest
-        };
-        let cost = if is_idle(self.level) { 1.0 } else { STEP_COST[self.level] };
-        let is_calm = !is_strained && began + cost * took < ROOMY * WINDOW as f32;
+        let is_strained = tight >= STRAINED.0;
+        let is_calm = !is_strained && began + STEP_COST[self.level] * took < ROOMY * WINDOW as f32;
         self.calm_windows = if is_calm { self.calm_windows + 1 } else { 0 };
+        let next = (self.level + 1).min(LEVELS.len() - 1);
         let is_overloaded =
-            is_strained && self.was_strained || tight >= STRAINED.1 && self.level < EVERYONE;
+            is_strained && self.was_strained || tight >= STRAINED.1 && !LEVELS[next].queues_logins;
         self.was_strained = is_strained && !is_overloaded;
         if is_overloaded {
-            self.level =
-                (self.level + 1..LEVELS.len()).find(|&it| !is_idle(it)).unwrap_or(self.level);
+            self.level = next;
             if std::mem::take(&mut self.trial) > 0 {
                 self.failures = (self.failures + 1).min(MAX_DOUBLINGS);
             }
         } else if self.calm_windows >= CALM_WINDOWS << self.failures && self.level > 0 {
-            self.level = if is_idle(self.level) { EVERYONE } else { self.level - 1 };
+            self.level -= 1;
             (self.calm_windows, self.trial) = (0, TRIAL);
         } else if self.trial > 0 {
             self.trial -= 1;
@@ -175,16 +153,11 @@ impl LoadShedder {
 mod tests {
     use super::*;
 
-    /// The levels after each of `windows`, when a pass at each level takes `cost` of a tick, and the
-    /// fullest screen has 50 entities.
-    fn run(shedder: &mut LoadShedder, windows: u32, began: f32, cost: [f32; 8]) -> Vec<usize> {
+    /// The levels after each of `windows`, when a pass at each level takes `cost` of a tick.
+    fn run(shedder: &mut LoadShedder, windows: u32, began: f32, cost: [f32; 4]) -> Vec<usize> {
         let window = |_| {
             for _ in 0..WINDOW {
-                let fullest = shedder.shedding().most_shown.min(50);
-                shedder
-                    .record_pass(PassTiming { began, ended: began + cost[shedder.level] }, || {
-                        fullest
-                    });
+                shedder.record_pass(PassTiming { began, ended: began + cost[shedder.level] });
             }
             shedder.level
         };
@@ -194,34 +167,34 @@ mod tests {
     #[test]
     fn it_sheds_only_as_much_as_it_has_to_and_takes_it_all_back() {
         let shedder = &mut LoadShedder::default();
-        assert_eq!(run(shedder, 5, 0.1, [2.0, 1.1, 0.7, 0.7, 0.7, 0.5, 0.4, 0.4]), [1, 2, 2, 2, 2]);
-        assert_eq!(run(shedder, 5, 0.1, [0.3; 8]), [2, 1, 1, 0, 0]);
+        assert_eq!(run(shedder, 5, 0.1, [2.0, 1.1, 0.7, 0.7]), [1, 2, 2, 2, 2]);
+        assert_eq!(run(shedder, 5, 0.1, [0.3; 4]), [2, 1, 1, 0, 0]);
     }
 
     #[test]
-    fn nobody_is_hidden_for_one_bad_second_and_limits_that_hide_nobody_are_passed_over() {
+    fn no_login_queues_for_one_bad_second() {
         let shedder = &mut LoadShedder::default();
-        assert_eq!(run(shedder, 3, 0.1, [1.0; 8]), [1, 2, 2]);
-        assert_eq!(run(shedder, 1, 0.1, [0.7; 8]), [2]);
-        assert_eq!(run(shedder, 4, 0.1, [1.0; 8]), [2, 5, 5, 6]);
-        assert_eq!(run(shedder, 6, 0.1, [0.3; 8]), [6, 5, 5, 4, 4, 2]);
+        assert_eq!(run(shedder, 3, 0.1, [1.0; 4]), [1, 2, 2]);
+        assert_eq!(run(shedder, 1, 0.1, [0.7; 4]), [2]);
+        assert_eq!(run(shedder, 3, 0.1, [1.0; 4]), [2, 3, 3]);
+        assert_eq!(shedder.player_limit(900), Some(900));
+        assert_eq!(run(shedder, 4, 0.1, [0.3; 4]), [3, 2, 2, 1]);
     }
 
     #[test]
     fn a_late_world_is_not_blamed_on_the_frames_and_gets_no_more_players() {
         let shedder = &mut LoadShedder::default();
-        assert_eq!(run(shedder, 1, 3.0, [0.1; 8]), [0]);
+        assert_eq!(run(shedder, 1, 3.0, [0.1; 4]), [0]);
         assert_eq!(shedder.player_limit(900), None);
-        assert_eq!(run(shedder, 3, 3.0, [0.1; 8]), [0, 0, 0]);
+        assert_eq!(run(shedder, 3, 3.0, [0.1; 4]), [0, 0, 0]);
         assert_eq!([900, 0].map(|players| shedder.player_limit(players)), [Some(900), Some(256)]);
-        run(shedder, 10, 0.1, [0.1; 8]);
+        run(shedder, 10, 0.1, [0.1; 4]);
         assert_eq!((shedder.shedding(), shedder.player_limit(900)), (Shedding::NONE, None));
     }
 
     #[test]
     fn a_load_on_the_edge_does_not_make_the_frame_rate_flap() {
-        let levels =
-            run(&mut LoadShedder::default(), 600, 0.1, [0.9, 0.4, 0.2, 0.2, 0.2, 0.2, 0.2, 0.2]);
+        let levels = run(&mut LoadShedder::default(), 600, 0.1, [0.9, 0.4, 0.2, 0.2]);
         let failures = levels.iter().filter(|&&level| level == 0).count();
         assert!((5..=10).contains(&failures), "{failures}");
     }

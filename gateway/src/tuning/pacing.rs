@@ -24,7 +24,7 @@ pub(crate) struct Pacing {
     pub survey_ticks: u64,
     /// The distance at which an entity enters the view.
     pub entry: i32,
-    pub most_shown: usize,
+
     /// How far back a shot may be judged, in 256ths of a tick.
     pub max_rewind: u64,
 }
@@ -50,7 +50,7 @@ impl Pacing {
             far_wait,
             survey_ticks,
             entry: reach.min(netcode.view_radius + early),
-            most_shown: shedding.most_shown,
+
             max_rewind: limit + slower * Moment::PER_TICK,
         }
     }

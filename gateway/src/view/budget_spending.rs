@@ -92,7 +92,7 @@ impl FrameBuilder {
     ) -> Option<&[u8]> {
         let (now, config) = (replica.tick, &replica.config);
         let advance = now.since(view.last_frame);
-        let leaves_crowd = view.try_to_leave_crowd(replica, &context.pacing);
+        let leaves_crowd = view.try_to_leave_crowd(replica);
         self.lanes.begin(now, view.budget.refill(now, Rate::own(config)));
         let has_room = self.lanes.room >= WORTH_A_FRAME || advance >= MAX_QUIET_TICKS;
         if leaves_crowd {
@@ -112,7 +112,7 @@ impl FrameBuilder {
             view.is_urgent |= wait > 0 || !view.entities.stream.is_clear();
             if view.crowd().is_none() {
                 let (shown, level) = (view.shown(), view.budget.level(Rate::own(config)));
-                view.interest.capacity.adjust(now, &context.pacing, shown, wait, level);
+                view.interest.capacity.adjust(now, shown, wait, level);
             }
         }
 
@@ -137,24 +137,18 @@ impl FrameBuilder {
 
     /// Writes the crowd lane, if the client is in a crowd or now enters one.
     fn put_crowd(&mut self, view: &mut View, replica: &Replica, context: &mut ViewContext) {
-        let ViewContext { pacing, history, .. } = context;
         let View { crowd: Some(crowd), interest, entities, .. } = view else { return };
         let was_in_crowd = crowd.is_in_crowd();
         // The rest of an introduction must not follow the order to forget every handle.
         if was_in_crowd
-            || (CrowdView::wants_to_enter(interest, replica, pacing) && entities.stream.is_clear())
+            || (CrowdView::wants_to_enter(interest, replica) && entities.stream.is_clear())
         {
-            crowd.put_lane(
-                interest,
-                &mut self.crowd_encoder,
-                (replica, pacing),
-                &mut self.lanes.crowd,
-            );
+            crowd.put_lane(interest, &mut self.crowd_encoder, replica, &mut self.lanes.crowd);
         }
         if crowd.is_in_crowd() {
             self.lanes.crowd_room = crowd.spare_bytes(self.lanes.crowd.len(), &replica.config);
             if !was_in_crowd {
-                entities.clear(replica.tick, history);
+                entities.clear(replica.tick, &mut context.history);
             }
         }
     }

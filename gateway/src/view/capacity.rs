@@ -3,7 +3,6 @@
 use zonecast_protocol::Tick;
 use zonecast_protocol::motion_record::MAX_HANDLE;
 
-use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::ViewConfig;
 
 /// However tight the budget, this many are shown.
@@ -24,7 +23,8 @@ const STEPS: usize = 48;
 
 #[derive(Debug)]
 pub(crate) struct Capacity {
-    limit: usize,
+    /// How many are shown at most.
+    pub limit: usize,
     /// If someone in the radius is being left out, the rank of the nearest of them.
     pub horizon: Option<i64>,
     reviewed_at: Tick,
@@ -38,20 +38,8 @@ impl Capacity {
         Capacity { limit, horizon: None, reviewed_at: Tick(0), least_wait: u64::MAX }
     }
 
-    /// How many are shown at most.
-    pub fn limit(&self, pacing: &Pacing) -> usize {
-        self.limit.min(pacing.most_shown)
-    }
-
     /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
-    pub fn adjust(
-        &mut self,
-        now: Tick,
-        pacing: &Pacing,
-        shown: usize,
-        wait: u64,
-        budget_level: i64,
-    ) {
+    pub fn adjust(&mut self, now: Tick, shown: usize, wait: u64, budget_level: i64) {
         self.least_wait = self.least_wait.min(wait);
         if now.since(self.reviewed_at) < REVIEW_TICKS {
             return;
@@ -60,10 +48,7 @@ impl Capacity {
             let limit = self.limit.min(shown + shown / 8);
             let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
             self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(MIN_SHOWN);
-        } else if self.horizon.is_some()
-            && budget_level >= AMPLE_PERCENT
-            && self.limit < pacing.most_shown
-        {
+        } else if self.horizon.is_some() && budget_level >= AMPLE_PERCENT {
             self.limit = (self.limit + 1 + self.limit / STEPS).min(MAX_SHOWN);
         }
         (self.reviewed_at, self.least_wait) = (now, u64::MAX);

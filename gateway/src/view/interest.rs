@@ -118,7 +118,7 @@ impl Interest {
     ) {
         let may_return = self.check_screen(screen, replica, survey);
         let Survey { number, last_shown, staying, marked, leaving, missing } = survey;
-        let limit = self.capacity.limit(pacing);
+        let limit = self.capacity.limit;
         // In a crowd, nearly always enough are found a little beyond where the last frame's ended.
         let guess = self.capacity.horizon.map(|horizon| (horizon + horizon / 4).isqrt() as i32);
         for radius in guess

@@ -38,7 +38,7 @@ use self::messages::Messages;
 pub(crate) use self::reliable_events::ReliableEvents;
 pub(crate) use self::rewind::reconstruct_screen;
 use self::screen::Screen;
-use crate::replica::{EntityGrid, Replica, Slot, TickSummary};
+use crate::replica::{EntityGrid, Replica, Slot, TickSummary, may_see};
 use crate::tuning::pacing::Pacing;
 
 /// What the views of one worker have in common.
@@ -147,11 +147,10 @@ impl View {
 
     /// Goes back to the client's own budget, if that will do now. Everyone on screen has to be introduced
     /// again in the same frame, which a burst pays for.
-    fn try_to_leave_crowd(&mut self, replica: &Replica, pacing: &Pacing) -> bool {
+    fn try_to_leave_crowd(&mut self, replica: &Replica) -> bool {
         let config = &replica.config;
-        let own_limit = self.interest.capacity.limit(pacing);
-        let leaves =
-            self.crowd.as_mut().is_some_and(|it| it.try_to_leave(own_limit, replica, pacing));
+        let own_limit = self.interest.capacity.limit;
+        let leaves = self.crowd.as_mut().is_some_and(|it| it.try_to_leave(own_limit, replica));
         if leaves {
             self.budget.grant_burst(replica.tick, Rate::own(config), config);
             (self.interest.next_survey, self.interest.is_leaving_crowd) = (replica.tick, true);
@@ -198,7 +197,7 @@ impl View {
     pub fn follow(
         &mut self,
         summary: &TickSummary,
-        (replica, pacing): (&Replica, &Pacing),
+        replica: &Replica,
         indices: &mut Vec<usize>,
     ) -> bool {
         let state = replica.entities.state(self.interest.slot);
@@ -222,7 +221,7 @@ impl View {
             interest.next_survey = interest.next_survey.min(interest.soonest_survey);
         }
         if let Some(crowd) = &mut self.crowd
-            && (crowd.is_in_crowd() || CrowdView::wants_to_enter(interest, replica, pacing))
+            && (crowd.is_in_crowd() || CrowdView::wants_to_enter(interest, replica))
         {
             crowd.request_table(interest.me, replica);
         }
@@ -270,11 +269,9 @@ impl View {
             let (from, is_for_viewers) =
                 (event.event.from, event.event.audience == Audience::Viewers);
             let radius = if is_for_viewers { config.reach } else { config.netcode.view_radius };
-            let may_see = |only: &[Group]| {
-                from == interest.me || only.iter().any(|it| interest.groups.contains(it))
-            };
+
             if event.place.is_none_or(|at| interest.is_within(at, radius))
-                && event.visible_to.as_deref().is_none_or(may_see)
+                && (from == interest.me || may_see(&interest.groups, event.visible_to.as_deref()))
             {
                 // Whether it is told depends on whether its sender should be on screen by now.
                 if event.event.reliable && is_for_viewers && !self.entities.handles.is_shown(from) {

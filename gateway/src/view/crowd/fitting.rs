@@ -21,7 +21,6 @@ pub(super) struct LaneLimits {
     pub growth: usize,
     /// How many entities the client's own budget would show.
     pub own_limit: usize,
-    pub most_shown: usize,
 }
 
 impl LaneLimits {
@@ -33,10 +32,10 @@ impl LaneLimits {
         plan: &mut impl FnMut(&CellSubscription) -> LaneSize,
         config: &ViewConfig,
     ) -> LaneSize {
-        let LaneLimits { allowed, level, growth, own_limit, most_shown } = self;
-        let within = |bytes: usize| move |it: LaneSize| it.bytes <= bytes && it.shown <= most_shown;
+        let LaneLimits { allowed, level, growth, own_limit } = self;
+        let within = |bytes: usize| move |it: LaneSize| it.bytes <= bytes;
         if !within(allowed)(size) {
-            // Such as after a teleport, when many appear at once, or when the gateway sheds load.
+            // Such as after a teleport, when many appear at once.
             return widest(next, 0..next.visible, within(allowed), plan).0;
         } else if growth == 0 || next.visible >= config.crowd_radius() {
             return size;

@@ -28,14 +28,14 @@ use self::detail::{Detail, FULL, RESERVE};
 pub(crate) use self::encoder::CrowdEncoder;
 use self::encoder::LastLane;
 use self::fitting::LaneLimits;
-use self::rewind::CrowdScreen;
 pub(crate) use self::rewind::RewindAllowance;
 pub(super) use self::rewind::{CommandCount, crowd_reach};
+use self::rewind::{CrowdScreen, count_before};
 use self::subscription::{CellSubscription, SentLane, Tier};
 use super::budget::{Budget, Rate};
 use super::interest::Interest;
 use crate::replica::{CrowdMember, HISTORY_TICKS, Replica};
-use crate::tuning::pacing::Pacing;
+
 use crate::tuning::view_config::{CROWD_SLACK, ViewConfig};
 
 /// What a frame that has only this lane takes besides it, at most, without WebSocket's framing.
@@ -100,9 +100,8 @@ impl CrowdView {
     }
 
     /// Whether the client's own budget leaves someone out, and the crowd lane might not.
-    pub fn wants_to_enter(interest: &Interest, replica: &Replica, pacing: &Pacing) -> bool {
-        let capacity = &interest.capacity;
-        capacity.horizon.is_some() && is_available(capacity.limit(pacing), replica, pacing)
+    pub fn wants_to_enter(interest: &Interest, replica: &Replica) -> bool {
+        interest.capacity.horizon.is_some() && is_available(replica)
     }
 
     fn is_served(&self, now: Tick) -> bool {
@@ -123,10 +122,10 @@ impl CrowdView {
 
     /// Leaves the crowd if the client's own budget could show as many, with a margin so that it does not go
     /// back and forth, or if it cannot stay. Returns whether it did.
-    pub fn try_to_leave(&mut self, own_limit: usize, replica: &Replica, pacing: &Pacing) -> bool {
+    pub fn try_to_leave(&mut self, own_limit: usize, replica: &Replica) -> bool {
         let leaves = self.shown.is_some_and(|shown| {
             shown < own_limit * 3 / 4
-                || !(is_available(own_limit, replica, pacing) && self.is_served(replica.tick))
+                || !(is_available(replica) && self.is_served(replica.tick))
                 || self.lag(replica.tick) > MAX_LAG_TICKS
         });
         if leaves {
@@ -162,7 +161,7 @@ impl CrowdView {
         &mut self,
         interest: &Interest,
         encoder: &mut CrowdEncoder,
-        (replica, pacing): (&Replica, &Pacing),
+        replica: &Replica,
         lane: &mut Vec<u8>,
     ) {
         let (now, config, rate) = (replica.tick, &replica.config, Rate::crowd(&replica.config));
@@ -200,8 +199,8 @@ impl CrowdView {
             self.withheld_bytes = size.bytes;
             return;
         }
-        let (own_limit, most_shown) = (interest.capacity.limit(pacing), pacing.most_shown);
-        let limits = LaneLimits { allowed, level, growth, own_limit, most_shown };
+        let own_limit = interest.capacity.limit;
+        let limits = LaneLimits { allowed, level, growth, own_limit };
         size = limits.fit(&mut next, size, &mut plan, config);
         if !self.is_in_crowd() && size.shown <= own_limit {
             return;
@@ -243,7 +242,7 @@ impl CrowdView {
 
     /// The handle of an entity that has been on screen at some time since the tick `since`.
     pub fn handle_of(&self, id: EntityId, since: Tick, replica: &Replica) -> Option<Handle> {
-        let first = self.deliveries.iter().rposition(|it| it.tick < since).unwrap_or(0);
+        let first = count_before(&self.deliveries, since).saturating_sub(1);
         let was_shown = |member: &&CrowdMember| {
             self.deliveries
                 .range(first..)
@@ -269,10 +268,8 @@ impl CrowdView {
     }
 }
 
-fn is_available(own_limit: usize, replica: &Replica, pacing: &Pacing) -> bool {
-    replica.config.netcode.crowd_bytes > 0
-        && own_limit < pacing.most_shown
-        && !replica.crowd.is_full(replica.tick)
+fn is_available(replica: &Replica) -> bool {
+    replica.config.netcode.crowd_bytes > 0 && !replica.crowd.is_full(replica.tick)
 }
 
 /// The subscription for a frame, which is the `last` one itself for as long as that will do.

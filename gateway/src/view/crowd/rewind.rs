@@ -74,7 +74,7 @@ pub(crate) fn crowd_reach(radius: i32, interest: &Interest, replica: &Replica) -
 }
 
 /// How many of the lanes are of earlier ticks than `tick`, which is recent.
-fn count_before(deliveries: &VecDeque<SentLane>, tick: Tick) -> usize {
+pub(super) fn count_before(deliveries: &VecDeque<SentLane>, tick: Tick) -> usize {
     deliveries.iter().rposition(|it| it.tick < tick).map_or(0, |last| last + 1)
 }
 

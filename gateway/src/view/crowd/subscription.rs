@@ -8,7 +8,7 @@ use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, MAX_AGE, MotionRecord};
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use crate::replica::{CrowdMember, Replica, cells_between};
+use crate::replica::{CrowdMember, Replica, cells_between, may_see};
 use crate::tuning::view_config::ViewConfig;
 
 /// How often a cell's changes are sent. Arrivals and departures are sent at once in every tier.
@@ -86,7 +86,7 @@ impl CellSubscription {
     }
 
     pub fn may_see(&self, visible_to: Option<&[Group]>) -> bool {
-        visible_to.is_none_or(|only| only.iter().any(|group| self.groups.contains(group)))
+        may_see(&self.groups, visible_to)
     }
 
     /// `None` if the cell is not shown.
