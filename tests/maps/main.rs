@@ -9,4 +9,5 @@ mod refusals;
 mod resource_limits;
 mod serving;
 mod support;
+mod surfaces;
 mod walls;

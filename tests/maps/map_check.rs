@@ -10,7 +10,7 @@ use crate::orientations::{map, staggered};
 use crate::support::{Folder, layer, tmx};
 
 /// The report, and standard error.
-fn run(folder: &Path, arguments: &str) -> (Value, String) {
+pub fn run(folder: &Path, arguments: &str) -> (Value, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_zonecast"));
     let output =
         command.current_dir(folder).args(arguments.split(' ')).arg("--json").output().unwrap();

@@ -6,7 +6,7 @@ use zonecast::{
 
 #[derive(State, Default)]
 pub struct Player {
-    visits: Vec<String>,
+    pub visits: Vec<String>,
 }
 
 impl Entity for Player {

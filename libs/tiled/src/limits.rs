@@ -10,14 +10,14 @@ pub(crate) const MAX_ATTRIBUTES: usize = 256;
 pub(crate) const MAX_EXPANDED_BYTES: usize = 256_000_000;
 /// Every layer, object and tile is held against the whole wall rule.
 pub(crate) const MAX_RULE_BYTES: usize = 4_096;
-/// Each wall has a copy of its tag.
+/// Each wall and surface has a copy of its tag.
 pub(crate) const MAX_TAG_BYTES: usize = 256;
 /// Groups and properties are read by recursion.
 pub(crate) const MAX_DEPTH: usize = 64;
 pub(crate) const MAX_SIDE_TILES: i32 = 4_096;
 /// In all tile layers together. Each takes four bytes while the map is read.
 pub(crate) const MAX_CELLS: u64 = 40_000_000;
-/// Every player is sent them all, at up to 16 bytes each.
+/// Of walls and surfaces. Every player is sent them all, at up to 16 bytes each.
 pub(crate) const MAX_CORNERS: usize = 250_000;
 /// The engine cuts walls into pieces of 16 m. This much fits any pattern of whole tiles in one layer.
 pub(crate) const MAX_WALL_KILOMETRES: i64 = 40_000;

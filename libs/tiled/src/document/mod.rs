@@ -16,4 +16,4 @@ pub(crate) use map::{Document, Layer};
 pub(crate) use object::Object;
 pub(crate) use properties::{Properties, Property, PropertyValue};
 pub(crate) use shape::ObjectShape;
-pub(crate) use tileset::Tile;
+pub(crate) use tileset::{Gid, Tile};

@@ -46,6 +46,13 @@ impl Cells {
         self.into_runs().iter().map(|run| (run.to - run.from) as usize).sum()
     }
 
+    /// The corners of rectangles that cover it without overlapping, in cells.
+    pub fn rectangles(self) -> impl Iterator<Item = [IVec2; 4]> {
+        let as_box = |CellRun { row, from, to }| (IVec2::new(from, row), IVec2::new(to, row + 1));
+        let boxes = join_boxes(self.into_runs().into_iter().map(as_box).collect());
+        boxes.into_iter().map(|(min, max)| [min, min.with_x(max.x), max, min.with_y(max.y)])
+    }
+
     /// The outline of each connected region, in cells.
     ///
     /// Each run starts as a ring of its own four corners. Where it lies on a run of the next row, the

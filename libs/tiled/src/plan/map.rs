@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use glam::IVec2;
-use zonecast_maths::map::{Landmark, Wall};
+use zonecast_maths::map::{Landmark, SurfaceArea, Wall};
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
 
@@ -55,6 +55,7 @@ impl MapPlan {
         let mut walls = WallBuilder::new(&map, &rule, scale);
         for layer in &map.layers {
             walls.begin(layer)?;
+            reader.objects.surfaces.add_tiles(&map, layer, scale)?;
             for object in &layer.objects {
                 if !reader.add_by_class(object)? && !walls.add_object(object)? {
                     reader.add_other(object)?;
@@ -63,6 +64,7 @@ impl MapPlan {
         }
         let objects = reader.objects;
         let walls = walls.finish(&map.origin)?;
+        objects.surfaces.check_size(walls.corners, &map.origin)?;
         let report = MapReport::new(name_of(path), &map, used, scale, &rule, &walls, &objects)?;
         Ok(MapPlan { path: path.into(), scale, walls: walls.walls, objects, report })
     }
@@ -84,6 +86,9 @@ impl MapPlan {
         map.set_projection((!is_orthogonal).then(|| self.scale.projection()));
         for Wall { tag, points } in &self.walls {
             map.wall(tag, points.iter().copied());
+        }
+        for SurfaceArea { tag, points, surface } in &self.objects.surfaces.areas {
+            map.surface(tag, points.iter().copied(), *surface);
         }
         for Landmark { tag, name, at, radius } in landmarks {
             map.landmark(tag, name, *at, *radius);

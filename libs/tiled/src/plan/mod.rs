@@ -1,8 +1,9 @@
-//! Decides what a map means to a game: its walls, portals, areas and entities.
+//! Decides what a map means to a game: its walls, surfaces, portals, areas and entities.
 
 mod fields;
 pub mod loader;
 pub mod map;
 pub mod objects;
 pub mod report;
+mod surfaces;
 mod warnings;

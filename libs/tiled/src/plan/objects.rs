@@ -1,17 +1,18 @@
 //! Turns a map's objects into start points, entrances, portals, areas, landmarks and entities, by their
-//! class.
+//! class, and into surfaces, by their properties.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use glam::IVec2;
-use zonecast_maths::map::Landmark;
+use zonecast_maths::map::{Landmark, SurfaceArea};
 use zonecast_protocol::Raw;
 use zonecast_text::fold;
 use zonecast_world::Kinds;
 use zonecast_world::game::metres;
 
 use super::fields::{field, kind_of, likely_spelling};
+use super::surfaces::{Surfaces, surface_of, surface_tag};
 use super::warnings::ClassWarnings;
 use crate::document::{Document, ExpansionBudget, Object, ObjectShape};
 use crate::geometry::MapScale;
@@ -51,6 +52,10 @@ pub(crate) struct MapObjects {
     entrance_names: BTreeMap<String, String>,
     pub portals: Vec<Portal>,
     pub areas: Vec<PlannedArea>,
+    /// With those of the tile layers.
+    pub surfaces: Surfaces,
+    /// The first mistake in a surface that may be an entity instead, where the kinds are not known.
+    pub surface_warning: Option<String>,
     pub landmarks: Vec<Landmark>,
     pub entities: Vec<PlacedEntity>,
     /// The class and place of each object that would be an entity, where the kinds are not known.
@@ -139,10 +144,14 @@ impl<'a> ObjectReader<'a> {
         Ok(true)
     }
 
-    /// A shape is an area. Text, and a picture without a class, are only decoration.
+    /// A shape is an area. Text is not, nor is a picture without a class, though that may be a surface.
     pub fn add_other(&mut self, object: &Object) -> Result<()> {
         let class = fold(object.class());
-        if matches!(object.shape, ObjectShape::Text) || object.tile.is_some() && class.is_empty() {
+        if matches!(object.shape, ObjectShape::Text) {
+            return Ok(());
+        }
+        self.add_surface(object)?;
+        if object.tile.is_some() && class.is_empty() {
             return Ok(());
         }
         let inside = self.inside(object)?;
@@ -164,6 +173,23 @@ impl<'a> ObjectReader<'a> {
             self.objects.areas.push(PlannedArea { tag, name: object.name.clone(), corners });
         }
         Ok(())
+    }
+
+    fn add_surface(&mut self, object: &Object) -> Result<()> {
+        let Object { origin, id, properties, .. } = object;
+        let surface = surface_of(properties, None, format_args!("object {id}"));
+        let Some(surface) = surface.transpose() else { return Ok(()) };
+        let Some(points) = self.inside(object)? else { return Ok(()) };
+        let surface = match surface {
+            Err(why) if self.kinds.is_none() && !object.class().is_empty() => {
+                let warning = format!("{why}, unless `{}` is a kind of entity", object.class());
+                self.objects.surface_warning.get_or_insert(warning);
+                return Ok(());
+            }
+            surface => surface?,
+        };
+        let tag = surface_tag(object.class(), origin)?;
+        self.objects.surfaces.add(SurfaceArea { tag, points, surface }, self.budget, origin)
     }
 
     /// The corners of an object that has an inside.

@@ -35,6 +35,7 @@ pub struct MapReport {
     partly_blocked_tiles: usize,
     walls: usize,
     corners: usize,
+    surfaces: usize,
     objects: usize,
     starts: usize,
     entrances: usize,
@@ -64,6 +65,7 @@ impl MapReport {
             *entities.entry(kind.clone()).or_default() += 1;
         }
         let mut warnings = objects.class_warnings.warnings(&map.origin.file);
+        warnings.extend(objects.surface_warning.clone());
         warnings.extend(misspelt_properties(map));
         if walls.blocked_tiles == 0 {
             let what =
@@ -92,7 +94,8 @@ impl MapReport {
             blocked_tiles: walls.blocked_tiles,
             partly_blocked_tiles: walls.partly_blocked_tiles,
             walls: walls.walls.len(),
-            corners: walls.walls.iter().map(|wall| wall.points.len()).sum(),
+            corners: walls.corners,
+            surfaces: objects.surfaces.areas.len(),
             objects: map.objects().count(),
             starts: objects.starts.len(),
             entrances: objects.entrances.len(),
@@ -136,6 +139,7 @@ impl Display for MapReport {
         writeln!(f, "wall_rule      {}", self.wall_rule)?;
         writeln!(f, "blocked_tiles  {blocked_tiles}, {partly_blocked_tiles} of them only in part")?;
         writeln!(f, "walls          {walls}, with {corners} corners")?;
+        writeln!(f, "surfaces       {}", self.surfaces)?;
         writeln!(
             f,
             "objects        starts {starts}, entrances {entrances}, portals {portals}, \

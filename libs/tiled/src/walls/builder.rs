@@ -63,6 +63,7 @@ pub(crate) struct WallBuilder<'a> {
 
 pub(crate) struct BuiltWalls {
     pub walls: Vec<Wall>,
+    pub corners: usize,
     pub blocked_tiles: usize,
     pub partly_blocked_tiles: usize,
 }
@@ -246,14 +247,15 @@ impl<'a> WallBuilder<'a> {
                 .map(|(min, max)| vec![min, min.with_x(max.x), max, min.with_y(max.y)]);
             walls.extend(outlines.chain(boxes).map(|points| Wall { tag: tag.clone(), points }));
         }
-        check_corners(walls.iter().map(|wall| wall.points.len()).sum(), MAX_CORNERS, origin)?;
+        let corners = walls.iter().map(|wall| wall.points.len()).sum();
+        check_corners(corners, MAX_CORNERS, origin)?;
         ensure!(
             walls.iter().map(perimeter).sum::<i64>() <= MAX_WALL_KILOMETRES * 1_000_000,
             "{origin}: the walls are over the limit of {MAX_WALL_KILOMETRES} km in all"
         );
         let blocked_tiles = self.blocked.count();
         let partly_blocked_tiles = blocked_tiles - self.filled.count();
-        Ok(BuiltWalls { walls, blocked_tiles, partly_blocked_tiles })
+        Ok(BuiltWalls { walls, corners, blocked_tiles, partly_blocked_tiles })
     }
 }
 
