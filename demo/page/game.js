@@ -61,6 +61,7 @@ export function play(world, camera) {
   const actions = {
     bolt: () => skills.bolt(aim()),
     nova: () => skills.nova(),
+    dash: () => world.use("dash"),
     go: () => {
       const to = controls.target(camera, metres(world.me.position));
       if (to) world.send("go", { to: toWire(to) });

@@ -1,10 +1,10 @@
-// The player's three attacks. Each shows at once, before the server has heard of it, and a skill
-// that the server refuses is taken back.
+// The player's three attacks and their dash. Each shows at once, before the server has heard of it,
+// and a skill that the server refuses is taken back.
 
 import { drawBolt } from "./art/trinkets.js";
 import { isAlive } from "./view/figures.js";
 import { MM, bearing, distance, metres, rayToCircle, toWire, towards } from "./geometry.js";
-import { BOLT, NOVA, SHOT } from "./rules.js";
+import { BOLT, DASH, NOVA, SHOT } from "./rules.js";
 import { toast } from "./ui/notices.js";
 import { showBurst, showNova, showShot, showWindUp } from "./view/spells.js";
 
@@ -12,9 +12,14 @@ import { showBurst, showNova, showShot, showWindUp } from "./view/spells.js";
 /** @import { Figures } from "./view/figures.js" */
 /** @import { Point, World } from "./zonecast.js" */
 
-/** @typedef {keyof typeof COOLDOWNS_MS} Skill */
+/** @typedef {"fire" | "bolt" | "nova"} Skill An attack. The SDK keeps track of the dash. */
 
-const COOLDOWNS_MS = { fire: SHOT.cooldownMs, bolt: BOLT.cooldownMs, nova: NOVA.cooldownMs };
+const COOLDOWNS_MS = {
+  fire: SHOT.cooldownMs,
+  bolt: BOLT.cooldownMs,
+  nova: NOVA.cooldownMs,
+  dash: DASH.cooldownMs,
+};
 /** A point nearer than this would lose its direction to rounding, in metres. */
 const NEAREST_AIM = 3;
 /** How long the character keeps facing a shot. */
@@ -36,11 +41,15 @@ export class Skills {
     this.#world = world;
     this.#effects = effects;
     this.#figures = figures;
+    world.on("refused", ({ reason }) => toast(reason));
   }
 
-  /** How much of a cooldown is left. @param {Skill} skill */
+  /** How much of a cooldown is left. @param {Skill | "dash"} skill */
   cooldown(skill) {
-    const ms = Math.max(this.#readyAt[skill] - performance.now(), 0);
+    const ms =
+      skill === "dash"
+        ? this.#world.cooldown(skill)
+        : Math.max(this.#readyAt[skill] - performance.now(), 0);
     return { ms, part: Math.min(ms / COOLDOWNS_MS[skill], 1) };
   }
 

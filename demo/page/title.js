@@ -41,7 +41,8 @@ function glade() {
     const points = [0, 1, 2, 3].map((corner) => towards(mm(x, y), (corner / 4) * TAU, 0.45 * MM));
     walls.push({ tag: "tree", points });
   });
-  return { name: "", min: mm(-64, -64), max: mm(64, 64), zoneSize: 64 * MM, walls, landmarks };
+  const [min, max] = [mm(-64, -64), mm(64, 64)];
+  return { name: "", min, max, zoneSize: 64 * MM, walls, surfaces: [], landmarks };
 }
 
 /** Animates the glade, and returns a function that stops it. @param {Camera} camera */

@@ -11,7 +11,8 @@ const PHONE = {
   hasTouch: true,
   isMobile: true,
 };
-const CONTROLS = ["#vitals", "#map", "#keys", "#bolt", "#nova", "#walk-stick", "#aim-stick"];
+const SKILLS = ["#bolt", "#nova", "#skill-dash"];
+const CONTROLS = ["#vitals", "#map", "#keys", ...SKILLS, "#walk-stick", "#aim-stick"];
 
 async function assertControlsFit(page) {
   const { width, height } = page.viewportSize();

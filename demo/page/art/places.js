@@ -7,6 +7,7 @@ import { diceAt, noise, scatter } from "./noise.js";
 
 /** @import { Place } from "../view/drawn-map.js" */
 /** @import { Box } from "../geometry.js" */
+/** @import { Point } from "../zonecast.js" */
 /** @import { Context } from "./brush.js" */
 
 /** From a pond's bank to its middle: how far each shelf reaches past the edge, and how unevenly. */
@@ -93,6 +94,11 @@ function paintPonds(ctx, box, discs, colours) {
     fill(ctx, hsl(dice(100, 130), 45, dice(46, 56)));
     if (roll < 0.05) flower(ctx, x, y - 0.1, "#ffc2dc", 0.1);
   });
+}
+
+/** Plainly, for water that is no pond. @type {(ctx: Context, waters: Point[][]) => void} */
+export function paintWaters(ctx, waters) {
+  for (const corners of waters) shape(ctx, CLEAR_WATER[3], flat(corners));
 }
 
 /** @type {(ctx: Context, box: Box, plaza: Place) => void} */

@@ -8,7 +8,7 @@ import { paintGrowth, paintWash } from "./grass.js";
 import { paintHouse } from "./house.js";
 import { paintFountain, paintPlain, paintRock, paintShadow, paintStone } from "./masonry.js";
 import { scatter } from "./noise.js";
-import { paintPlaces } from "./places.js";
+import { paintPlaces, paintWaters } from "./places.js";
 import { crownIn, crownOf, paintCrown, paintShade, paintTrunk } from "./trees.js";
 
 /** @import { DrawnMap, Wall } from "../view/drawn-map.js" */
@@ -115,6 +115,7 @@ export class Scenery {
     const places = this.#drawnMap.placesNear(box, 10);
     paintWash(ctx, box, places, 0.5);
     paintGrowth(ctx, box, places);
+    paintWaters(ctx, this.#drawnMap.waters);
     paintPlaces(ctx, box, places);
 
     const walls = this.#drawnMap.wallsNear(box, 3);

@@ -38,9 +38,10 @@ export class Hud {
     const seconds = Math.max(Math.ceil((this.#respawnAt - performance.now()) / 1000), 1);
     if (hp === 0) setText("respawn", `Back on your feet in ${seconds}…`);
 
-    for (const skill of /** @type {const} */ (["fire", "bolt", "nova"])) {
+    for (const skill of /** @type {const} */ (["fire", "bolt", "nova", "dash"])) {
       const { ms, part } = this.#skills.cooldown(skill);
-      const slot = element(skill);
+      // `#dash` is the duel's button.
+      const slot = element(skill === "dash" ? "skill-dash" : skill);
       slot.style.setProperty("--part", part.toFixed(2));
       slot.classList.toggle("cooling", ms > 0);
       if (skill !== "fire") setText(`${skill}-wait`, ms ? (ms / 1000).toFixed(1) : "");

@@ -33,6 +33,13 @@ const ICONS = {
       star(ctx, "#fff", x, y, 0.19);
     }
   },
+  dash(ctx) {
+    glow(ctx, "130 235 200", 0.1, 0, 1);
+    ["rgb(160 240 210 / 0.4)", "#a0f0d2", "#fff"].forEach((colour, index) => {
+      const x = index * 0.36 - 0.48;
+      line(ctx, colour, 0.15, [x, -0.36, x + 0.3, 0, x, 0.36]);
+    });
+  },
 };
 
 /**

@@ -3,6 +3,7 @@
 import { INK, caption, flat, outline, oval, shape, sheet } from "../art/brush.js";
 import { paintCryptPlan } from "../art/crypt.js";
 import { paintWash } from "../art/grass.js";
+import { paintWaters } from "../art/places.js";
 import { colourOf, isPortal } from "../art/portal.js";
 import { isAlive } from "../view/figures.js";
 import { clamp, metres } from "../geometry.js";
@@ -24,6 +25,7 @@ const NAMED_FROM_RADIUS = 15;
 /** @type {(ctx: Context, drawnMap: DrawnMap, side: number) => void} */
 function paintOutdoors(ctx, drawnMap, side) {
   paintWash(ctx, drawnMap.bounds, drawnMap.places, side / 96);
+  paintWaters(ctx, drawnMap.waters);
   for (const [tag, colour] of Object.entries(PLACES)) {
     for (const place of drawnMap.places) {
       if (place.tag === tag) oval(ctx, colour, place.x, place.y, place.radius);

@@ -26,6 +26,10 @@ export class DrawnMap {
     this.places = map.landmarks
       .map(({ tag, name, at, radius }) => ({ tag, name, ...metres(at), radius: radius / MM }))
       .sort((a, b) => b.radius - a.radius);
+    /** The corners of each stretch of water. A `pond` landmark over one gives it its banks. */
+    this.waters = map.surfaces
+      .filter(({ tag }) => tag === "water")
+      .map(({ points }) => points.map(metres));
     /** @type {Wall[]} From north to south, so that the nearer is painted over the farther. */
     this.walls = map.walls
       .map(({ tag, points: corners }) => {

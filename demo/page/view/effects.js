@@ -1,7 +1,7 @@
 // Short-lived pictures: tracers, sparks, blasts and floating numbers. None has a say in play.
 
-import { FOOT, caption, glow, line, outline, oval, star } from "../art/brush.js";
-import { TAU, mix, towards } from "../geometry.js";
+import { FOOT, caption, flat, glow, line, outline, oval, star } from "../art/brush.js";
+import { TAU, bearing, mix, towards } from "../geometry.js";
 
 /** @import { Context } from "../art/brush.js" */
 /** @import { Camera } from "./camera.js" */
@@ -140,6 +140,19 @@ export class Effects {
       oval(ctx, colour, at.x, at.y + FOOT / 2, radius, radius * 0.6);
       for (const { x, y, size } of spots) {
         oval(ctx, colour, x, y + FOOT / 2, size * 0.2, size * 0.13);
+      }
+    });
+  }
+
+  /** The wind behind a dash. @type {(from: Point, to: Point) => void} */
+  streak(from, to) {
+    this.add("ground", 320, (ctx, progress) => {
+      const left = 1 - progress;
+      ctx.globalAlpha = left;
+      line(ctx, "rgb(190 255 230 / 0.3)", 0.9 * left, flat([from, to]));
+      for (const side of [-0.25, 0.25]) {
+        const { x, y } = towards({ x: 0, y: 0 }, bearing(from, to) + TAU / 4, side);
+        line(ctx, "#fff", 0.1 * left, flat([from, to], x, y));
       }
     });
   }

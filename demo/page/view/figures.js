@@ -6,6 +6,7 @@ import { speciesOf } from "../art/monsters.js";
 import { drawBolt, drawCoin, drawWisp } from "../art/trinkets.js";
 import { drawGrave, drawWizard } from "../art/wizard.js";
 import { MM, clamp, distance, metres, mix, touches } from "../geometry.js";
+import { DASH } from "../rules.js";
 
 /** @import { Context } from "../art/brush.js" */
 /** @import { DrawnMap } from "./drawn-map.js" */
@@ -33,6 +34,10 @@ const FLASH_MS = 90;
 const RECOIL_MS = 380;
 const APPEAR_MS = 260;
 const TRAIL = { points: 5, everyMs: 400 };
+/** Well over a walk, and under a dash that slides along a wall, in metres a second. */
+const DASHING_FROM = DASH.speed * 0.6;
+/** A longer step, in metres, is a teleport. */
+const LONGEST_STREAK = 5;
 
 /** Whether it is a player or a monster, and alive. @param {Entity} entity */
 export const isAlive = ({ state }) => state.hp > 0;
@@ -82,7 +87,8 @@ export class Figures {
       if (entity.kind === "bolt" && entity.state.by === me.id) continue;
       const figure = this.of(entity);
       const at = metres(entity.position);
-      const walked = Math.min(distance(at, figure.at), 1);
+      const from = figure.at;
+      const walked = Math.min(distance(at, from), 1);
       figure.at = at;
       if (entity.kind === "wisp" && now - figure.markedAt >= TRAIL.everyMs) {
         figure.trail = [...figure.trail.slice(1 - TRAIL.points), at];
@@ -93,6 +99,8 @@ export class Figures {
       if (!isAlive(entity)) continue;
 
       const speed = Math.hypot(entity.velocity.x, entity.velocity.y) / MM;
+      const isDashing = entity.kind === "player" && speed > DASHING_FROM;
+      if (isDashing && distance(from, at) < LONGEST_STREAK) this.#effects.streak(from, at);
       const steps = Math.floor(figure.stride / Math.PI);
       figure.stride += walked * 2.8;
       figure.pace = mix(figure.pace, Math.min(speed / 1.5, 1), Math.min(elapsed * 12, 1));
