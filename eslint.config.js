@@ -27,6 +27,10 @@ export default [
     languageOptions: { globals: globals.node },
   },
   {
+    files: ["tools/bench/sdk/feel/**"],
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^_$" }] },
+  },
+  {
     // Browser tests run in Node and hand functions to the page.
     files: ["tests/browser/**", "tests/package/**"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },

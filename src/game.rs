@@ -81,6 +81,18 @@ impl Game {
         self
     }
 
+    /// Chooses how many ticks the world runs in a second, from 10 to 60, in place of 20. More answer sooner and
+    /// cost more CPU. The setting `world.tick_rate` overrules it. A saved world follows a change by itself.
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// let game = Game::new("arena").tick_rate(60);
+    /// ```
+    pub fn tick_rate(mut self, ticks_per_second: u32) -> Game {
+        self.0.kinds.tick_rate = Some(ticks_per_second);
+        self
+    }
+
     /// Names an enum of events, for the `schema` command to write types for. Events are sent
     /// without it.
     ///

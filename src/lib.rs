@@ -70,8 +70,9 @@ pub use zonecast_testing::TestWorld;
 pub use zonecast_maths::Random;
 pub use zonecast_protocol::{EntityId, Group, Tick};
 pub use zonecast_world::game::{
-    Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other, Outcome,
-    Ray, Refusal, Saved, Seen, State, Tracked, Trade, TradeStep, Trader, Walked, metres, refuse,
+    Ability, Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other,
+    Outcome, Ray, Refusal, Saved, Seen, State, Surface, Tracked, Trade, TradeStep, Trader, Walked,
+    metres, refuse,
 };
 
 /// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/guide/maths.md` describes it.

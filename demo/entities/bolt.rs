@@ -8,7 +8,7 @@ use crate::messages::{Context, Event, Mail};
 
 const SPEED: i32 = metres(18);
 const STEP: Duration = Duration::from_millis(50);
-const STEP_LENGTH: i32 = SPEED / 20;
+
 const RANGE: i32 = metres(24);
 const RADIUS: i32 = 50;
 const DAMAGE: u16 = 25;
@@ -50,10 +50,13 @@ impl Entity for Bolt {
     fn on_mail(&mut self, mail: Mail, ctx: &mut Context) -> Outcome {
         let Mail::Think = mail else { return refuse("a bolt has no use for this") };
         let from = ctx.position();
+        // A timer takes a whole number of ticks.
+        let ticks = |span| ctx.tick_after(span).since(ctx.now()) as i32;
+        let step_length = SPEED * ticks(STEP) / ticks(Duration::from_secs(1));
         let ray = ctx
             .as_seen_with(&self.lag)
-            .ray(from.saturating_add(self.direction), STEP_LENGTH + 4 * RADIUS);
-        self.flown += STEP_LENGTH;
+            .ray(from.saturating_add(self.direction), step_length + 4 * RADIUS);
+        self.flown += step_length;
         if ray.hit.is_none() && !ray.hit_wall && self.flown < RANGE {
             ctx.walk(self.direction);
             ctx.after(STEP, Mail::Think);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use zonecast::rooms::Booking;
 use zonecast::{
-    Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, Tick, Trade,
+    Ability, Area, Audience, Body, Character, Entity, EntityId, Group, IVec2, Outcome, Tick, Trade,
     TradeStep, Trader, metres, refuse,
 };
 
@@ -42,6 +42,9 @@ const NOVA_COOLDOWN: Duration = Duration::from_millis(4_800);
 
 impl Character for Player {
     type Command = Command;
+
+    const ABILITIES: &[Ability] = &[Ability::dash("dash", metres(15), Duration::from_millis(250))
+        .cooldown(Duration::from_millis(1_500))];
 
     fn new(name: &str) -> Player {
         let bag = Bag::of_a_newcomer().into();
@@ -141,6 +144,10 @@ impl Character for Player {
                 Ok(())
             }
         }
+    }
+
+    fn on_ability(&mut self, _: &str, ctx: &mut Context) -> Outcome {
+        if self.shelter.is_playing(ctx) { refuse("You are in a match") } else { Ok(()) }
     }
 
     fn on_join(&mut self, _: &mut Context) -> Outcome {

@@ -46,6 +46,7 @@ impl FrameSender {
         now: Duration,
     ) {
         self.builder.crowd_encoder.clear();
+        self.update_pacing(clients, replica);
         clients.views.history.forget_before(replica.tick.back(replica.config.memory));
         let (tick, version, began) = (summary.tick, summary.version, replica.clock.now(now));
         let left = clients.by_connection.len();
@@ -100,7 +101,7 @@ impl FrameSender {
         let Some(pass) = self.pass.take() else { return };
         let before = self.shedder.shedding();
 
-        if !self.shedder.record_pass(pass.end(replica.clock.now(now))) {
+        if !self.shedder.record_pass(pass.end(replica.clock.now(now)), replica.config.rate) {
             return;
         }
         let (shedding, players) = (self.shedder.shedding(), clients.sessions.len());
@@ -113,15 +114,20 @@ impl FrameSender {
         self.update_pacing(clients, replica);
     }
 
-    /// Applies the replica's settings, less what is shed, and tells clients if their frame rate changes.
+    /// Applies the replica's settings, less what is shed, and tells clients if their pace changes.
     pub fn update_pacing(&self, clients: &mut Clients, replica: &Replica) {
-        let pacing = Pacing::new(&replica.config, self.shedder.shedding());
-        if std::mem::replace(&mut clients.views.pacing, pacing).frame_ticks == pacing.frame_ticks {
+        // It stays busy a little longer, so that one player who comes and goes does not change everyone's pace.
+        let (before, limit) = (clients.views.pacing, replica.config.netcode.busy_players as usize);
+        let is_busy =
+            clients.sessions.len() >= if before.is_busy { limit - limit / 8 } else { limit };
+        let pacing = Pacing::new(&replica.config, self.shedder.shedding(), is_busy);
+        clients.views.pacing = pacing;
+        if (before.frame_ticks, before.delay_ticks) == (pacing.frame_ticks, pacing.delay_ticks) {
             return;
         }
         let views =
             clients.by_connection.iter_mut().filter_map(|(&id, it)| Some((id, it.view.as_mut()?)));
-        let pace = Bytes::from(Downstream::Pace(pacing.frame_ticks).encode());
+        let pace = Bytes::from(Downstream::Pace(pacing.frame_ticks, pacing.delay_ticks).encode());
         for ((connection, view), number) in views.zip(0..) {
             view.charge(pace.len());
             // Or every client's frame would fall on the same tick.

@@ -153,7 +153,7 @@ pub enum Private {
         fields: Vec<Raw>,
     },
     /// The authoritative state of its body.
-    Own(Own),
+    Own(Box<Own>),
     /// An owner field has a new value.
     Field {
         /// The field's number.

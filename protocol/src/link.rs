@@ -16,7 +16,7 @@ use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::cluster::{ClusterNodeId, WorldRoles};
 use crate::room::LobbyMessage;
-use crate::schema::KindSchema;
+use crate::schema::{AbilitySchema, KindSchema};
 use crate::upstream::{Delivery, Input};
 use crate::{
     EntityId, GatewayId, Moment, Named, Raw, SessionId, SessionKey, Tick, TickRate, ZoneKey,
@@ -25,7 +25,7 @@ use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
-pub const LINK_VERSION: u32 = 3;
+pub const LINK_VERSION: u32 = 4;
 
 /// A random challenge, or the answer to one.
 pub type Challenge = [u8; 32];
@@ -137,6 +137,8 @@ pub struct WorldInfo {
     pub rate: TickRate,
     /// The game's kinds.
     pub kinds: Vec<KindSchema>,
+    /// The players' abilities.
+    pub abilities: Vec<AbilitySchema>,
     /// The maps, by index.
     pub maps: Vec<Layout>,
     /// How views are made.
@@ -160,8 +162,10 @@ pub type Files = Arc<BTreeMap<String, ByteBuf>>;
 pub struct Netcode {
     /// How far a client sees, in millimetres.
     pub view_radius: i32,
-    /// A change within this many millimetres of a client is sent on its tick. Others may wait two.
+    /// A change within this many millimetres of a client is sent on its tick. On a busy worker, others may wait two.
     pub near_radius: i32,
+    /// A gateway worker is busy from this many players on.
+    pub busy_players: u32,
     /// The most bytes a client is sent in a second, WebSocket framing included.
     pub budget_bytes: u32,
     /// The bytes a second that it may be sent besides, to show a crowd that those cannot hold.
@@ -201,10 +205,11 @@ impl Default for Netcode {
         Netcode {
             view_radius: 50_000,
             near_radius: 15_000,
+            busy_players: 1_000,
             budget_bytes: 1024,
             crowd_bytes: 16_384,
             burst_bytes: 8192,
-            frames_per_second: 20,
+            frames_per_second: 60,
             tolerance_shape: Region::Circle,
             tolerance: 40,
             far_tolerance: 400,

@@ -1,6 +1,7 @@
 //! What a server writes is what a client reads.
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::ability::SpeedEffect;
 use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_protocol::downstream::{
@@ -21,7 +22,7 @@ fn welcome() -> Downstream<'static> {
         capabilities: vec!["datagrams".into()],
         epoch: 3,
         tick: NOW,
-        rate: TickRate { tick_ms: 33 },
+        rate: TickRate::new(30).unwrap(),
         frame_ticks: 2,
         token: Some("secret".into()),
         stream: LARGEST,
@@ -51,7 +52,11 @@ fn welcome() -> Downstream<'static> {
                 radius: 7,
             }],
             projection: None,
+            surfaces: Vec::new(),
         },
+        abilities: Vec::new(),
+        delay_ticks: 1,
+        handoff_ms: 0,
     }))
 }
 
@@ -79,7 +84,7 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
         })
     });
     let pong = Downstream::Pong(u32::MAX, Moment(LARGEST));
-    for message in frames.chain([welcome(), pong, Downstream::Waiting, Downstream::Pace(5)]) {
+    for message in frames.chain([welcome(), pong, Downstream::Waiting, Downstream::Pace(5, 6)]) {
         let bytes = message.encode();
         assert_eq!(pack::value_length(&bytes), Ok(bytes.len()));
         assert_eq!(Downstream::decode(&bytes), Ok(Some(message)));
@@ -139,16 +144,37 @@ fn the_own_lane_is_in_the_documented_order() {
             walk: IVec2::new(6, -7),
             push: IVec2::new(8, 9),
             rise: -10,
+            has_air_jumped: false,
         },
         direction: IVec2::new(11, -12),
         facing: 213,
         snaps: 214,
-        movement: Movement { speed: 15, acceleration: 16, radius: 17, jump: 18, gravity: 19 },
+        movement: Movement {
+            speed: 15,
+            acceleration: 16,
+            radius: 17,
+            jump: 18,
+            gravity: 19,
+            fractions: [0; 2],
+        },
+        cooldowns: Vec::new(),
+        effects: Default::default(),
+        late_inputs: 0,
     };
     let mut bytes = Vec::new();
     own.put(NOW, &mut bytes);
     let documented = [1, 2, -3, 4, 5, 6, -7, 8, 9, -10, 11, -12, 213, 214, 15, 16, 17, 18, 19];
     assert_eq!(bytes, pack::encode(&documented));
+    assert_eq!(Own::decode(&bytes, NOW).as_ref(), Ok(&own));
+
+    let (mut own, mut bytes) =
+        (Own { late_inputs: 20, cooldowns: vec![(23, NOW + 23)], ..own }, Vec::new());
+    (own.movement.fractions, own.kinetics.has_air_jumped) = ([21, 22], true);
+    own.effects.dash = Some((IVec2::new(25, 26), NOW.0 + 26));
+    own.effects.speeds.push(SpeedEffect { key: 28, percent: 29, until: NOW.0 + 29 });
+    own.put(NOW, &mut bytes);
+    let optional = pack::encode(&(20, [21, 22], [[23, 24]], [25, 26, 27], [[28, 29, 30]], true));
+    assert!(bytes.ends_with(&optional[1..]));
     assert_eq!(Own::decode(&bytes, NOW), Ok(own));
 }
 
@@ -156,7 +182,10 @@ fn the_own_lane_is_in_the_documented_order() {
 fn what_a_newer_server_adds_is_ignored() {
     assert_eq!(Downstream::decode(&pack::encode(&("weather", 1))), Ok(None));
     assert_eq!(Reliable::decode(&pack::encode(&(99, "news"))), Ok(None));
-    assert_eq!(Downstream::decode(&pack::encode(&("pace", 2, 0))), Ok(Some(Downstream::Pace(2))));
+    assert_eq!(
+        Downstream::decode(&pack::encode(&("pace", 2, 3, 0))),
+        Ok(Some(Downstream::Pace(2, 3)))
+    );
 
     let mut bytes = welcome().encode();
     let map_at = 1 + pack::encode("welcome").len();

@@ -36,7 +36,7 @@ fn messages() -> Vec<Upstream> {
         Upstream::Hello(Hello { name: Some("Ada Ünïcode".into()), ..hello() }),
         Upstream::Hello(Hello { token: Some("secret".into()), stream: Some(LARGEST), ..hello() }),
         Upstream::Ping(u32::MAX),
-        Upstream::Input(Input { seq: LARGEST, tick: Tick(LARGEST), intent }),
+        Upstream::Input(Input { seq: LARGEST, tick: Tick(LARGEST), intent, ability: None }),
         command(Delivery::Durable { seq: 65, ack: 1 }, give, claim),
         command(Delivery::Durable { seq: 1, ack: 0 }, Command::Wave, None),
         command(Delivery::Volatile { reference: 0 }, Command::Pair(1, 1.5), claim),

@@ -57,7 +57,7 @@ fn message(player: u64, tick: u64) -> Option<SessionMessage> {
         (_, 1) => {
             let direction = IVec2::new(900, 100 * player as i32);
             let intent = Intent { direction, ..Intent::default() };
-            SessionMessage::Input(Input { seq: step, tick: Tick(tick), intent })
+            SessionMessage::Input(Input { seq: step, tick: Tick(tick), intent, ability: None })
         }
         (_, 2) => command(Delivery::Volatile { reference: step as u32 }, Act::Strike(at(64, 64))),
         _ => return None,

@@ -150,10 +150,10 @@ fn the_frame_rate_and_the_tolerance_can_change_while_playing() {
     };
     let loose = Netcode { tolerance: 3000, far_tolerance: 3000, ..Netcode::default() };
     let (frames, bytes, delay) = measure(Netcode::default());
-    assert!(frames > 150 && delay <= ms(105), "{frames} {delay:?}");
+    assert!(frames > 150 && delay <= ms(55), "{frames} {delay:?}");
     assert!(measure(loose).1 < bytes * 9 / 10);
     let (frames, _, delay) = measure(Netcode { frames_per_second: 4, ..Netcode::default() });
-    assert!(frames == 40 && (ms(495)..=ms(505)).contains(&delay), "{frames} {delay:?}");
+    assert!(frames == 40 && (ms(250)..=ms(255)).contains(&delay), "{frames} {delay:?}");
 }
 
 #[test]

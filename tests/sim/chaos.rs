@@ -116,6 +116,7 @@ impl Scenario {
             IVec2::new(random.range(-1000..=1000), random.range(-1000..=1000)),
         );
         self.sim[client].steer(way);
+        self.sim[client].use_ability("dash");
         let ticket = self.sim[client].call(&Act::Give(to, gold));
         self.gifts.push(Gift { client, ticket, from, to, gold });
     }

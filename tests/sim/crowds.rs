@@ -320,14 +320,15 @@ fn what_someone_says_just_before_hiding_is_heard_at_any_frame_rate() {
 }
 
 #[test]
-fn an_overloaded_gateway_shows_less_of_a_crowd() {
+fn an_overloaded_gateway_still_shows_the_whole_crowd() {
     let (mut sim, ada) = among_walkers(60, 16_384, Setup::default());
     // With one client, most ticks would have no frame to be late.
     sim.join(at(30, 30));
     sim.setup.round_time = ms(60);
-    sim.until(|sim| sim.shown(ada).len() <= 64);
-    sim.setup.round_time = Duration::ZERO;
-    sim.until(|sim| walkers_missing(sim, ada) == 0);
+    sim.run(seconds(10));
+    let before = sim[ada].stats().frames;
+    sim.watch(seconds(2), |sim| assert_eq!(walkers_missing(sim, ada), 0));
+    assert_eq!(sim[ada].stats().frames - before, 10);
 }
 
 #[test]

@@ -2,9 +2,11 @@
 //! on every tick. The result has to be the same as if it had.
 
 use zonecast::{IVec2, metres};
+use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{ControllerState, FULL, Intent, Movement};
 use zonecast_maths::geometry::with_length;
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::TickRate;
 
 use crate::game::{Act, RADIUS};
 use crate::harness::{Setup, Sim, at, distance, ms, seconds};
@@ -22,8 +24,14 @@ fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_inter
         let direction = with_length(direction, FULL);
         sim.run(ms(500));
 
-        let movement =
-            Movement { speed: 250, acceleration: 0, radius: RADIUS, jump: 0, gravity: 0 };
+        let movement = Movement {
+            speed: 250,
+            acceleration: 0,
+            radius: RADIUS,
+            jump: 0,
+            gravity: 0,
+            fractions: [0; 2],
+        };
         let mut expected = ControllerState::at(sim.truth.position(dummy).extend(0));
         for tick in 0..400 {
             if tick % 37 == 0 {
@@ -31,8 +39,12 @@ fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_inter
             }
             let before = sim.truth.tick;
             sim.until(|sim| sim.truth.tick > before);
-            expected =
-                expected.step(Intent { direction, ..Intent::default() }, &movement, &terrain);
+            expected = expected.step(
+                Intent { direction, ..Intent::default() },
+                &movement,
+                &NO_EFFECTS,
+                TickRate::default().step_to(sim.truth.tick, &terrain),
+            );
             assert_eq!(sim.truth.position(dummy), expected.position.truncate(), "tick {tick}");
         }
         assert!(sim.verify_recordings().unwrap() > 400);
@@ -67,14 +79,24 @@ fn a_player_goes_where_the_controller_would_take_it_between_its_inputs() {
         sim[ada].steer(direction);
         sim.run(ms(500));
 
-        let movement =
-            Movement { speed: 250, acceleration: 0, radius: RADIUS, jump: 0, gravity: 0 };
+        let movement = Movement {
+            speed: 250,
+            acceleration: 0,
+            radius: RADIUS,
+            jump: 0,
+            gravity: 0,
+            fractions: [0; 2],
+        };
         let mut expected = ControllerState::at(sim.position(ada).extend(0));
         for tick in 0..300 {
             let before = sim.truth.tick;
             sim.until(|sim| sim.truth.tick > before);
-            expected =
-                expected.step(Intent { direction, ..Intent::default() }, &movement, &terrain);
+            expected = expected.step(
+                Intent { direction, ..Intent::default() },
+                &movement,
+                &NO_EFFECTS,
+                TickRate::default().step_to(sim.truth.tick, &terrain),
+            );
             assert_eq!(sim.position(ada), expected.position.truncate(), "seed {seed}, tick {tick}");
         }
         assert!(sim.verify_recordings().unwrap() > 300);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use zonecast::{
-    Audience, Body, Character, Entity, EntityId, IVec2, Lag, Other, Outcome, State, Trade,
-    TradeStep, Trader, metres, refuse,
+    Ability, Audience, Body, Character, Entity, EntityId, IVec2, Lag, Other, Outcome, State, Tick,
+    Trade, TradeStep, Trader, metres, refuse,
 };
 use zonecast_world::Kinds;
 
@@ -42,6 +42,13 @@ pub enum Act {
     /// Turns at random for ever, now and then spawning something short-lived.
     Wander,
     Push(IVec2, i32),
+    /// A speed effect's name, percentage and milliseconds.
+    Slow(String, u32, u64),
+    Cure(String),
+    /// Keeps the tick that is this many milliseconds away.
+    SetDeadline(u64),
+    /// Replies with the ticks until then.
+    TicksLeft,
     Shape {
         speed: i32,
         radius: i32,
@@ -115,6 +122,7 @@ pub enum Shout {
 pub struct Player {
     secret: String,
     nested: Option<Act>,
+    deadline: Vec<Tick>,
     #[state(owner)]
     gold: u32,
     #[state(owner)]
@@ -182,6 +190,19 @@ pub fn kinds_with_a_bank_and_an_oracle() -> Kinds {
 impl Character for Player {
     type Command = Act;
 
+    const ABILITIES: &[Ability] = &[
+        Ability::dash("dash", metres(15), Duration::from_millis(200))
+            .cooldown(Duration::from_secs(1)),
+        Ability::blink("blink", metres(6)).cost("gold", 40),
+        Ability::double_jump("hop", metres(6)),
+        Ability::sprint("sprint", 200, Duration::from_secs(1)).cooldown(Duration::from_secs(60)),
+        Ability::root("cast", Duration::from_millis(500)),
+    ];
+
+    fn on_ability(&mut self, _: &str, _: &mut Context) -> Outcome {
+        if self.note == "tired" { refuse("too tired") } else { Ok(()) }
+    }
+
     fn new(name: &str) -> Player {
         Player { name: name.into(), gold: 100, secret: SECRET.into(), ..Player::default() }
     }
@@ -208,6 +229,8 @@ impl Entity for Player {
             Act::Nest(depth) => {
                 self.nested = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
             }
+            Act::SetDeadline(ms) => self.deadline = vec![ctx.tick_after(Duration::from_millis(ms))],
+            Act::TicksLeft => ctx.reply(self.deadline[0].since(ctx.now())),
             Act::Diary(text) => self.diary = text,
             Act::Note(text) => self.note = text,
             act => return move_items(&mut self.items, act, ctx),
@@ -312,6 +335,8 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
         Act::Accelerate(rate) => ctx.set_body(Player::BODY.acceleration(rate)),
         Act::Travel(map) => return ctx.travel(&map, ""),
         Act::Wander => wander(ctx),
+        Act::Slow(name, percent, ms) => ctx.modify_speed(&name, percent, Duration::from_millis(ms)),
+        Act::Cure(name) => _ = ctx.cancel_speed(&name),
         Act::Push(direction, distance) => ctx.push(direction, distance),
         Act::Shape { speed, radius, hittable } => {
             ctx.set_body(Body::new().speed(speed).radius(radius).hittable(hittable))

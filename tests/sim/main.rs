@@ -1,6 +1,7 @@
 //! The production state machines of world, gateway, persistence and client, run together on a
 //! simulated clock, network and disk.
 
+mod abilities;
 mod accounts;
 mod actors;
 mod budget;
@@ -27,6 +28,8 @@ mod replicas;
 mod rewinding;
 mod rooms;
 mod saving;
+mod surfaces;
+mod tick_rates;
 mod time;
 mod trading;
 mod travelling;

@@ -98,8 +98,13 @@ fn sending_more_inputs_or_longer_ones_is_no_faster_and_bursts_are_not_punished()
                 let intent = Intent { direction: IVec2::new(magnitude, 0), ..Intent::default() };
                 sim.inject(
                     who,
-                    Upstream::Input(Input { seq: seqs[who.0], tick: sim.truth.tick + 1, intent })
-                        .encode(),
+                    Upstream::Input(Input {
+                        seq: seqs[who.0],
+                        tick: sim.truth.tick + 1,
+                        intent,
+                        ability: None,
+                    })
+                    .encode(),
                 );
             }
         }

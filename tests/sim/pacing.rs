@@ -1,4 +1,5 @@
-//! When frames leave: at once for what is near, and a little later for what is far, which then shares a frame.
+//! When frames leave: at once for what is near, and on a busy gateway a little later for what is far, which then
+//! shares a frame.
 
 use zonecast::{Audience, EntityId, IVec2, metres};
 use zonecast_protocol::link::Netcode;
@@ -6,6 +7,10 @@ use zonecast_protocol::link::Netcode;
 use crate::budget::{crowd, share_wrong};
 use crate::game::Act;
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
+
+fn busy() -> Setup {
+    Setup { netcode: Netcode { busy_players: 0, ..Netcode::default() }, ..Setup::default() }
+}
 
 /// For how many ticks after the world has run `act` on `id` a client is sent nothing that holds "news".
 fn ticks_waited(sim: &mut Sim, who: Who, id: EntityId, act: impl Fn(String) -> Act) -> Vec<u64> {
@@ -23,14 +28,14 @@ fn ticks_waited(sim: &mut Sim, who: Who, id: EntityId, act: impl Fn(String) -> A
 
 #[test]
 fn a_near_or_marked_change_leaves_on_its_tick_and_a_far_one_within_two() {
-    for x in [114, 130] {
-        let mut sim = Sim::new(Setup::default());
+    for (x, setup, wait) in [(114, busy(), 0), (130, busy(), 2), (130, Setup::default(), 0)] {
+        let mut sim = Sim::new(setup);
         let (ada, bo) = (sim.join(at(100, 100)), sim.join(at(x, 101)));
         let other = sim.spawn(bo, at(x, 100), Act::nothing());
         sim.run(seconds(1));
         for act in [Act::Note, |text| Act::Flash(Audience::Viewers, text)] {
             let longest = ticks_waited(&mut sim, ada, other, act).into_iter().max();
-            assert_eq!(longest, Some(if x == 114 { 0 } else { 2 }), "at {x}");
+            assert_eq!(longest, Some(wait), "at {x}");
         }
         let reliable =
             ticks_waited(&mut sim, ada, other, |text| Act::Emit(Audience::Viewers, text));
@@ -42,7 +47,7 @@ fn a_near_or_marked_change_leaves_on_its_tick_and_a_far_one_within_two() {
 #[test]
 fn waiting_halves_the_frames_in_a_field_and_hardly_shows() {
     let [paced, at_once] = [15, 60].map(|near| {
-        let netcode = Netcode { near_radius: metres(near), ..Netcode::default() };
+        let netcode = Netcode { near_radius: metres(near), ..busy().netcode };
         let (mut sim, ada) = crowd(90, 120, Setup { netcode, ..Setup::lagging(60, 0) });
         let before = sim[ada].stats().frames;
         assert!(share_wrong(&mut sim, ada, 90, 100) < 0.05);
@@ -54,7 +59,7 @@ fn waiting_halves_the_frames_in_a_field_and_hardly_shows() {
 #[test]
 fn the_timing_of_frames_does_not_give_away_someone_hidden() {
     let [alone, stalked] = [false, true].map(|is_stalked| {
-        let mut sim = Sim::new(Setup::default());
+        let mut sim = Sim::new(busy());
         let ada = sim.join(at(100, 100));
         sim.spawn(ada, at(130, 100), Act::Spin(0));
         let place = if is_stalked { at(101, 100) } else { IVec2::splat(metres(200)) };

@@ -24,6 +24,20 @@ fn ring(map: &mut Map, centre: IVec2) {
     }
 }
 
+/// Takes the disk to what the setup now asks for.
+pub fn upgrade(sim: &mut Sim) {
+    let rules = open(&sim.setup, &Default::default()).unwrap().0;
+    let upgrade = Upgrade::needed(&rules, sim.disk.meta.as_ref().unwrap()).unwrap().unwrap();
+    for entry in sim.disk.entries().collect::<Vec<SavedEntry>>() {
+        match upgrade.entry(entry).unwrap() {
+            Upgraded::Meta(meta) => sim.disk.meta = Some(meta),
+            Upgraded::Entity(id, Some(record)) => _ = sim.disk.entities.insert(id, record),
+            Upgraded::Entity(id, None) => _ = sim.disk.entities.remove(&id),
+            _ => {}
+        }
+    }
+}
+
 fn restart(sim: &mut Sim, who: Who) {
     sim.run(seconds(2));
     sim.restart_world();
@@ -103,16 +117,7 @@ fn refilling_a_map_replaces_only_what_the_map_placed() {
         sim.setup.map = field();
         sim.setup.map.place(Dummy::default(), at(50, 50));
         sim.setup.kinds = refilling;
-        let rules = open(&sim.setup, &Default::default()).unwrap().0;
-        let upgrade = Upgrade::needed(&rules, sim.disk.meta.as_ref().unwrap()).unwrap().unwrap();
-        for entry in sim.disk.entries().collect::<Vec<SavedEntry>>() {
-            match upgrade.entry(entry).unwrap() {
-                Upgraded::Meta(meta) => sim.disk.meta = Some(meta),
-                Upgraded::Entity(id, Some(record)) => _ = sim.disk.entities.insert(id, record),
-                Upgraded::Entity(id, None) => _ = sim.disk.entities.remove(&id),
-                _ => {}
-            }
-        }
+        upgrade(&mut sim);
         sim.start_world().unwrap();
         sim.run(seconds(2));
         assert_eq!(things(&sim), [at(31, 31), at(50, 50)]);

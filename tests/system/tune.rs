@@ -49,7 +49,7 @@ async fn tune_changes_the_pace_of_a_connected_client() {
 
         site.run("tune view.frames_per_second=5").succeeds();
         let pace = socket.wait_for("a new pace", |message| match message {
-            Downstream::Pace(ticks) => Some(ticks),
+            Downstream::Pace(ticks, _) => Some(ticks),
             _ => None,
         });
         assert_eq!(pace.await, 4);

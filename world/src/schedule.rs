@@ -5,9 +5,9 @@ use std::time::Duration;
 use zonecast_protocol::TickRate;
 use zonecast_protocol::changes::Timing;
 
-/// A world this many ticks behind gives the time up instead of racing through it. With many more,
+/// A world this far behind gives the time up instead of racing through it. With much more,
 /// each such slip would be too long for clients to absorb, and they would all start over.
-pub(crate) const MAX_CATCH_UP: u32 = 5;
+pub(crate) const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
 /// A world that keeps falling behind says so no more often than this.
 const WARN_EVERY: Duration = Duration::from_secs(10);
@@ -36,7 +36,7 @@ impl Schedule {
     /// A tick begins.
     pub fn begin(&mut self, now: Duration) {
         let behind = now.saturating_sub(self.due);
-        if behind > self.period * MAX_CATCH_UP {
+        if behind > MAX_CATCH_UP {
             self.due += behind;
             self.slipped += behind;
             if now >= self.quiet_until {

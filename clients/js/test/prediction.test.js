@@ -142,7 +142,7 @@ test("a correction blends in at ten pictures a second too", async () => {
     world.update(sim.now);
     seen.add(world.me.position.x);
   }
-  assert.deepEqual([...seen].slice(0, 2), [0, 750]);
+  assert.deepEqual([...seen].slice(0, 2), [0, 594]);
   assert.equal(world.me.position.x, 1000);
 });
 
@@ -170,6 +170,6 @@ test("ticks cross 2^15, 2^16, 2^31 and 2^32 unnoticed", async () => {
     await sim.run(100);
     assert.deepEqual([world.stats.corrections, server.lateInputs], [0, 0], `2^${bits}`);
     assertNear(world.entities.get(2 ** 53 - 1).position.x, (world.time.view - shownAt) * 16, 0.5);
-    assertNear(server.all("send")[0][4][0] / 256, server.time, 1);
+    assertNear(server.all("send")[0][4][0] / 256, server.time - 1.5, 1);
   }
 });

@@ -81,7 +81,10 @@ test("splines follow a circle more closely than straight lines do", async () => 
   const worst = {};
   for (const mode of ["linear", "quadratic", "cubic"]) {
     const { pictures } = await film({ mode }, record(0), (tick) => tick % 2 === 0 && record(tick));
-    worst[mode] = Math.max(...pictures.map(([time, position]) => distance(position, at(time))));
+    // Curves are drawn a tick further behind, and wait for that at their first record.
+    const lag = mode === "linear" ? 0 : 1;
+    const errors = pictures.map(([time, position]) => distance(position, at(Math.max(time - lag, 0))));
+    worst[mode] = Math.max(...errors);
   }
   assert.ok(worst.quadratic < worst.linear / 2, JSON.stringify(worst));
   assert.ok(worst.cubic < worst.linear / 2, JSON.stringify(worst));

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { start as startMove } from "../zonecast/maths/ability.js";
 import { step } from "../zonecast/maths/controller.js";
 import { CrowdReader } from "../zonecast/protocol/crowd.js";
 import { FrameReader, readMap, readWelcome } from "../zonecast/protocol/downstream.js";
@@ -18,8 +19,8 @@ const vectors = await printedByRust();
 
 const point = ([x, y, z]) => (z === undefined ? { x, y } : { x, y, z });
 const bytes = (hex) => Uint8Array.from(Buffer.from(hex, "hex"));
-const kinetics = ({ position, walk, push, rise }) => {
-  return { position: point(position), walk: point(walk), push: point(push), rise };
+const kinetics = ({ position, walk, push, rise, has_air_jumped: hasAirJumped = false }) => {
+  return { position: point(position), walk: point(walk), push: point(push), rise, hasAirJumped };
 };
 const motion = ({ position, velocity, ...rest }) => {
   return { position: point(position), velocity: point(velocity), ...rest };
@@ -33,12 +34,20 @@ for (const { map, walks, rays } of vectors.courses) {
   const terrain = new Terrain(readMap(map));
 
   test(`the controller equals Rust's: ${map.name}`, () => {
-    const seen = { slides: 0, blocks: 0, jumps: 0, pushes: 0, ramps: 0 };
-    for (const [walk, { movement, start, steps }] of walks.entries()) {
-      let body = kinetics(start);
-      for (const [tick, { impulse, intent, after }] of steps.entries()) {
-        const before = { ...body, push: add(body.push, point(impulse)) };
-        body = step(before, { ...intent, direction: point(intent.direction) }, movement, terrain);
+    const seen = { slides: 0, blocks: 0, jumps: 0, pushes: 0, ramps: 0, moves: 0, surfaces: 0 };
+    for (const [walk, { start, steps, ticks_per_second, ...rest }] of walks.entries()) {
+      const movement = { fractions: [0, 0], ...rest.movement };
+      let [body, effects] = [kinetics(start), { dash: null, speeds: [] }];
+      for (const { tick, impulse, intent, move, started, after } of steps) {
+        let before = { ...body, push: add(body.push, point(impulse)) };
+        const held = { ...intent, direction: point(intent.direction) };
+        const context = { terrain, tick, ticksPerSecond: ticks_per_second };
+        const moved = move && startMove(move, { body: before, effects }, held, movement, context);
+        assert.equal(moved !== null, started, `walk ${walk}, tick ${tick}`);
+        if (moved) ({ body: before, effects } = moved);
+        if (moved) seen.moves++;
+        if (terrain.surfaceAt(before.position)) seen.surfaces++;
+        body = step(before, held, movement, effects, context);
         assert.deepEqual(body, kinetics(after), `walk ${walk}, tick ${tick}`);
 
         const free = add(before.position, add(body.walk, before.push));
@@ -115,7 +124,7 @@ test("the server's messages are read as Rust wrote them", () => {
   const { downstream } = vectors;
   const tick = 2 ** 32 + 8;
   assert.deepEqual(decode(bytes(downstream.pong)), ["pong", 1, tick * 256]);
-  assert.deepEqual(decode(bytes(downstream.pace)), ["pace", 4]);
+  assert.deepEqual(decode(bytes(downstream.pace)), ["pace", 4, 4]);
   assert.deepEqual(decode(bytes(downstream.waiting)), ["waiting"]);
 
   const welcome = readWelcome(decode(bytes(downstream.welcome))[1]);
@@ -125,6 +134,7 @@ test("the server's messages are read as Rust wrote them", () => {
     ...{ epoch: 3, tick: tick - 1, tickMs: 50, frameTicks: 1, token: "secret", stream: 9 },
     ...{ id: 2 ** 53 - 1, kind: 0, state: ["Ada", 80, 100], viewRadius: 50_000, unit: 16 },
     ...{ game: "meadow", hasRooms: false, wantsReady: false },
+    ...{ delayTicks: 1, handoffMs: 0, abilities: [] },
   });
   assert.deepEqual(kinds[0].fields, ["name", "hp", "gold"]);
   assert.deepEqual(map.walls[0].points[1], { x: 2000, y: -2000 });
@@ -136,7 +146,8 @@ test("the server's messages are read as Rust wrote them", () => {
   assert.deepEqual(full.own, {
     ...{ tick: tick - 1, ack: 2 ** 33, direction: { x: -1000, y: 9 }, facing: 200, snaps: 10 },
     kinetics: kinetics({ position: [-401_000, 2, 3], walk: [4, 5], push: [-6, 7], rise: 8 }),
-    movement: { speed: 250, acceleration: 60, radius: 400, jump: 300, gravity: 25 },
+    movement: { speed: 250, acceleration: 60, radius: 400, jump: 300, gravity: 25, fractions: [0, 0] },
+    ...{ lateInputs: 0, effects: { dash: null, speeds: [] }, cooldowns: new Map() },
   });
   const numbers = [1, 1.5, 2 ** 32, 1_700_000_000_000, 2 ** 53 - 1, -(2 ** 40)];
   assert.deepEqual(full.reliable, [

@@ -26,6 +26,7 @@ import { SMOOTHINGS } from "./world/remote-entity.js";
  * @property {[entity: Entity, field: string, value: any, previous: any]} change
  * @property {[event: GameEvent]} event
  * @property {[count: number | null]} missed
+ * @property {[refusal: {ability: string, reason: string}]} refused
  * @property {[map: WorldMap]} map
  * @property {[status: Status, error?: ZonecastError]} status
  * @property {[room: Room]} room
@@ -161,6 +162,41 @@ export class World {
   }
 
   /**
+   * Starts one of the game's abilities on the next update. "refused" follows if the server
+   * disagrees, and the motion is then taken back.
+   * @param {string} name
+   * @returns {boolean} False while it cools down, cannot be paid for, or cannot start as the body is.
+   */
+  use(name) {
+    const [index, { controls, me }] = [this.#abilityIndex(name), this.#session];
+    const { welcome, prediction, timeline } = this.#state;
+    const { cost } = welcome.abilities[index];
+    const isFree = this.status === "playing" && controls.ability === null;
+    if (!isFree || (cost && me.state[cost[0]] < cost[1])) return false;
+    if (!prediction?.run.tryAbility(index)) return false;
+    controls.ability = index;
+    timeline.hurry();
+    return true;
+  }
+
+  /**
+   * The milliseconds until an ability has cooled down, as of the last update.
+   * @param {string} name
+   */
+  cooldown(name) {
+    const readyAt = this.#state.prediction?.run.readyAt(this.#abilityIndex(name)) ?? 0;
+    // It is asked for during the tick before the one on which it starts.
+    return Math.max(readyAt - 2 - this.time.own, 0) * this.tickMs;
+  }
+
+  /** @param {string} name */
+  #abilityIndex(name) {
+    const names = this.#state.welcome.abilities.map((ability) => ability.name);
+    if (names.includes(name)) return names.indexOf(name);
+    throw new RangeError(`the game has no ability "${name}", only: ${names.join(", ") || "none"}`);
+  }
+
+  /**
    * The first point at which the line from `from` to `to` meets a wall.
    * @param {Point} from
    * @param {Point} to
@@ -207,7 +243,7 @@ export class World {
    */
   cast(name, args, { show, takeBack } = {}) {
     const [command, claim] = [this.#session.commands.pack(name, args), this.#claim];
-    guarded(show, { tick: Math.ceil(this.time.own) });
+    guarded(show, { tick: Math.max(Math.ceil(this.time.own), this.#state.timeline.reachableTick) });
     return new Promise((resolve) => {
       this.#session.commands.send(command, claim, (outcome) => {
         if (!outcome.ok) guarded(takeBack, outcome.reason);

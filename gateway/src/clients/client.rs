@@ -20,6 +20,10 @@ use crate::replica::{Replica, TickSummary};
 use crate::tuning::pacing::Pacing;
 use crate::view::{Capabilities, ReliableEvents, View};
 
+/// A character that passes to another world of a cluster takes its inputs with it, so those for about this long
+/// have to be there already.
+const HANDOFF_MS: u32 = 75;
+
 const SECOND: Duration = Duration::from_secs(1);
 /// The most updates that may wait for the disk. Past it, the client starts over.
 const MAX_HELD: usize = 4096;
@@ -55,7 +59,7 @@ pub(crate) struct ConnectedClient {
     /// Updates that wait for the disk, each with its tick. See `wait_for_disk`.
     pub held: VecDeque<(Tick, Private)>,
     /// The body's state, if it comes before the welcome.
-    pub early_own: Option<Own>,
+    pub early_own: Option<Box<Own>>,
     /// Its character and that one's groups, as of this world's last update of them.
     pub addressee: Option<(EntityId, Vec<Group>)>,
     /// What was addressed to it while it had no view: on logging in, or between two maps.
@@ -262,6 +266,8 @@ impl ConnectedClient {
             tick: replica.tick,
             rate: world_info.rate,
             frame_ticks: pacing.frame_ticks,
+            delay_ticks: pacing.delay_ticks,
+            handoff_ms: if world_info.is_cluster { HANDOFF_MS } else { 0 },
             token: self.new_token.take().map(|token| token.0),
             stream,
             id,
@@ -271,6 +277,7 @@ impl ConnectedClient {
             unit: replica.config.unit,
             game: world_info.game.clone(),
             kinds: world_info.kinds.clone(),
+            abilities: world_info.abilities.clone(),
             map: world_info.maps[usize::from(me.zone.space.map)].clone(),
             limits: limits.client,
         };

@@ -8,13 +8,8 @@ use zonecast_protocol::motion::Motion;
 
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
 
-/// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
-const FACING_TICKS: u64 = 4;
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
 const FACING_TOLERANCE: f32 = 8.0;
-
-/// A slight turn nearby is sent on its tick if it would pass the tolerance within this many.
-const LOOK_AHEAD_TICKS: f32 = 8.0;
 
 /// One entity's motion record in a frame.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +39,7 @@ impl SentMotion {
     ) -> DrawError {
         let (place, refresh_at) = (truth.at(now), self.refresh_at(truth, config));
         let offset = (place.as_i64vec3() - self.motion.at(now).as_i64vec3()).as_vec3();
-        let is_fresh = now.since(self.frame) < FACING_TICKS;
+        let is_fresh = now.since(self.frame) < config.facing_ticks;
         let is_turning = truth.tick > self.frame && is_fresh;
         let is_off_course = truth.velocity != self.motion.velocity;
         let swerve = (truth.velocity.as_vec3() - self.motion.velocity.as_vec3()).length();
@@ -53,7 +48,7 @@ impl SentMotion {
             truth.tick == now && !is_fresh && offset.length() <= swerve + ROUNDING as f32;
         DrawError {
             place: place.truncate(),
-            swerve: if is_new_turn { swerve } else { 0.0 },
+            swerve: if is_new_turn { swerve * config.look_ahead_ticks } else { 0.0 },
             offset: match config.netcode.tolerance_shape {
                 Region::Circle => offset.length(),
                 Region::Box => offset.abs().max_element(),
@@ -72,7 +67,7 @@ pub(crate) struct DrawError {
     pub place: IVec2,
     /// How far off it is drawn, in millimetres.
     pub offset: f32,
-    /// If it has just left the line that it is drawn on, how much further off each tick takes it.
+    /// If it has just left the line that it is drawn on, how far off that will soon take it.
     swerve: f32,
     /// How far off it faces, in 256ths of a turn.
     pub facing_offset: u8,
@@ -86,7 +81,7 @@ impl DrawError {
     /// What a new turn will soon have made of it. Its record would follow anyway, so it costs nothing sooner.
     #[must_use]
     pub fn looking_ahead(self) -> DrawError {
-        DrawError { offset: self.offset.max(self.swerve * LOOK_AHEAD_TICKS), ..self }
+        DrawError { offset: self.offset.max(self.swerve), ..self }
     }
 
     /// How wrong that is, where 1 is the edge of what is tolerated. `far` runs from 0 beside the player to 1

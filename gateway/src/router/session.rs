@@ -45,7 +45,7 @@ pub(super) struct RoutedSession {
     numbered: u64,
     unsaved: UnsavedUpdates,
     /// The body's latest state, if its worker has not had it.
-    own: Option<Own>,
+    own: Option<Box<Own>>,
     /// Whether its worker has had any, and so can make a welcome.
     has_body: bool,
 }

@@ -6,6 +6,8 @@
 
 use std::fmt;
 
+use zonecast_protocol::TickRate;
+
 /// What a gateway has given up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shedding {
@@ -44,13 +46,12 @@ const LEVELS: [Shedding; 4] = [
     Shedding { frame_ticks: 4, queues_logins: true },
 ];
 
-/// The load is judged over this many ticks at a time.
-const WINDOW: u32 = 20;
 /// A pass that ends later than this, in ticks after its own was due, has nothing to spare.
 const TIGHT: f32 = 0.95;
-/// So many tight passes in a window are strain. Fewer may be one hiccup of the machine's. Two such windows
+/// The load is judged a second at a time, which is a window. This percentage of tight passes in one is strain.
+/// Fewer may be one hiccup of the machine's. Two such windows
 /// running are overload, and so is one with the second number, while only frames are at stake.
-const STRAINED: (u32, u32) = (6, 14);
+const STRAINED: (u32, u32) = (30, 70);
 /// A pass shorter than this is not what made its frames late, so shedding would not help.
 const MIN_DURATION: f32 = 0.25;
 /// A guess at how much longer a pass gets for the step down from each level, and how late it may
@@ -112,22 +113,24 @@ impl LoadShedder {
     }
 
     /// Learns from one pass, and returns whether [`LoadShedder::shedding`] has changed.
-    pub fn record_pass(&mut self, PassTiming { began, ended }: PassTiming) -> bool {
-        self.lateness += (began.min(5.0) - self.lateness) / (4 * WINDOW) as f32;
+    pub fn record_pass(&mut self, PassTiming { began, ended }: PassTiming, rate: TickRate) -> bool {
+        let passes = rate.per_second();
+        self.lateness += (began.min(5.0) - self.lateness) / (4 * passes) as f32;
         self.window.passes += 1;
         self.window.tight += u32::from(ended > TIGHT && ended - began > MIN_DURATION);
         // A world that is late by itself is no reason to go on shedding.
         self.window.began += began.min(MIN_DURATION);
         self.window.took += ended - began;
-        if self.window.passes < WINDOW {
+        if self.window.passes < passes {
             return false;
         }
         let (LoadWindow { tight, began, took, .. }, before) =
             (std::mem::take(&mut self.window), self.shedding());
         self.world_is_late =
             self.lateness > if self.world_is_late { WORLD_LATE.1 } else { WORLD_LATE.0 };
+        let tight = tight * 100 / passes;
         let is_strained = tight >= STRAINED.0;
-        let is_calm = !is_strained && began + STEP_COST[self.level] * took < ROOMY * WINDOW as f32;
+        let is_calm = !is_strained && began + STEP_COST[self.level] * took < ROOMY * passes as f32;
         self.calm_windows = if is_calm { self.calm_windows + 1 } else { 0 };
         let next = (self.level + 1).min(LEVELS.len() - 1);
         let is_overloaded =
@@ -156,8 +159,11 @@ mod tests {
     /// The levels after each of `windows`, when a pass at each level takes `cost` of a tick.
     fn run(shedder: &mut LoadShedder, windows: u32, began: f32, cost: [f32; 4]) -> Vec<usize> {
         let window = |_| {
-            for _ in 0..WINDOW {
-                shedder.record_pass(PassTiming { began, ended: began + cost[shedder.level] });
+            for _ in 0..TickRate::default().per_second() {
+                shedder.record_pass(
+                    PassTiming { began, ended: began + cost[shedder.level] },
+                    TickRate::default(),
+                );
             }
             shedder.level
         };

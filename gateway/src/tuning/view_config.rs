@@ -32,6 +32,10 @@ pub(crate) struct ViewConfig {
     pub unit: i32,
 
     pub longest_interval: u64,
+    /// A change of facing alone is sent at most this many ticks apart, since aiming changes it on every one.
+    pub facing_ticks: u64,
+    /// A slight turn is sent on its tick if it would pass the tolerance within this many.
+    pub look_ahead_ticks: f32,
 
     /// How many ticks back a client's claim to have seen something can be checked.
     pub memory: u64,
@@ -50,6 +54,8 @@ impl ViewConfig {
             unit: unit_for(reach + ANCHOR_SLACK),
 
             longest_interval: ticks(netcode.longest_interval_ms),
+            facing_ticks: ticks(200),
+            look_ahead_ticks: ticks(400) as f32,
             memory: ticks(netcode.max_rewind_ms) + Netcode::MAX_EXTRA_REWIND_TICKS + 2,
         }
     }

@@ -35,14 +35,14 @@ impl Rate {
         let depth = (bytes / 4).max(256) * 1000;
         // What was saved up can be spent within the window, so the steady rate leaves room for it.
         let each_second = (bytes - HEARTBEAT_BYTES) * 1000 - depth / WINDOW_SECONDS;
-        let each_tick = each_second * i64::from(config.rate.tick_ms) / 1000;
+        let each_tick = each_second / i64::from(config.rate.per_second());
         Rate { each_tick, depth, burst: i64::from(config.netcode.burst_bytes) * 1000 }
     }
 
     pub fn crowd(config: &ViewConfig) -> Rate {
         let bytes = i64::from(config.netcode.crowd_bytes);
         Rate {
-            each_tick: bytes * i64::from(config.rate.tick_ms),
+            each_tick: bytes * 1000 / i64::from(config.rate.per_second()),
             depth: bytes * 1000 * CROWD_SECONDS.0,
             burst: bytes * 1000 * CROWD_SECONDS.1,
         }

@@ -103,7 +103,7 @@ impl FrameBuilder {
 
         (view.built_at, view.is_urgent) = (now, !has_room);
         // Motion records are read against the body's position, so nothing may overtake that.
-        if view.own.is_none_or(|own| self.lanes.put_own(&own)) {
+        if view.own.as_ref().is_none_or(|own| self.lanes.put_own(own)) {
             view.own = None;
             if !leaves_crowd {
                 self.put_crowd(view, replica, context);
@@ -112,7 +112,7 @@ impl FrameBuilder {
             view.is_urgent |= wait > 0 || !view.entities.stream.is_clear();
             if view.crowd().is_none() {
                 let (shown, level) = (view.shown(), view.budget.level(Rate::own(config)));
-                view.interest.capacity.adjust(now, shown, wait, level);
+                view.interest.capacity.adjust(now, config.rate, shown, wait, level);
             }
         }
 
@@ -286,7 +286,8 @@ impl FrameBuilder {
             // The edge of a crowd is only a few steps away, so the tolerance grows late there.
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
             let is_near = distance <= i64::from(replica.config.netcode.near_radius).pow(2);
-            let judged = if is_near && is_ample { drawn.looking_ahead() } else { drawn };
+            let is_prompt = is_near || !context.pacing.is_busy;
+            let judged = if is_prompt && is_ample { drawn.looking_ahead() } else { drawn };
             let error = judged.severity(far, &replica.config);
             if entities.note_owed(index, &drawn, error, (replica, &context.pacing)) {
                 entities.screen.set_leaving(index);

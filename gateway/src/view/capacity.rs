@@ -1,7 +1,9 @@
 //! How many entities a client's budget can keep accurate, found by trial.
 
-use zonecast_protocol::Tick;
+use std::time::Duration;
+
 use zonecast_protocol::motion_record::MAX_HANDLE;
+use zonecast_protocol::{Tick, TickRate};
 
 use crate::tuning::view_config::ViewConfig;
 
@@ -11,11 +13,11 @@ const MIN_SHOWN: usize = 8;
 const MAX_SHOWN: usize = MAX_HANDLE as usize * 3 / 4;
 /// A first guess at what one entity costs, in bytes a second.
 const BYTES_EACH: usize = 10;
-/// The number shown is reconsidered this many ticks apart, to let the last change show its effect.
-const REVIEW_TICKS: u64 = 5;
-/// Fewer are shown once every frame leaves some motion waiting for more ticks than this. Less is a
+/// The number shown is reconsidered this far apart, to let the last change show its effect.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
+/// Fewer are shown once every frame leaves some motion waiting for longer than this. Less is a
 /// passing rush, which only the outermost entities feel.
-const TOLERATED_WAIT: u64 = 3;
+const TOLERATED_WAIT: Duration = Duration::from_millis(150);
 /// More are shown once the budget is this full.
 const AMPLE_PERCENT: i64 = 95;
 /// A change is about this fraction of the number shown. Larger ones overshoot.
@@ -39,14 +41,23 @@ impl Capacity {
     }
 
     /// Learns from a frame: how long the motion that it left out has waited, and how full the budget is.
-    pub fn adjust(&mut self, now: Tick, shown: usize, wait: u64, budget_level: i64) {
+    pub fn adjust(
+        &mut self,
+        now: Tick,
+        rate: TickRate,
+        shown: usize,
+        wait: u64,
+        budget_level: i64,
+    ) {
         self.least_wait = self.least_wait.min(wait);
-        if now.since(self.reviewed_at) < REVIEW_TICKS {
+        if now.since(self.reviewed_at) < rate.ticks(REVIEW_INTERVAL) {
             return;
         }
-        if self.least_wait > TOLERATED_WAIT {
+        let tolerated = rate.ticks(TOLERATED_WAIT);
+        if self.least_wait > tolerated {
             let limit = self.limit.min(shown + shown / 8);
-            let excess = (self.least_wait - TOLERATED_WAIT).min(8) as usize;
+            let excess =
+                ((self.least_wait - tolerated).saturating_mul(3) / tolerated).min(8) as usize;
             self.limit = limit.saturating_sub(1 + limit * excess / STEPS).max(MIN_SHOWN);
         } else if self.horizon.is_some() && budget_level >= AMPLE_PERCENT {
             self.limit = (self.limit + 1 + self.limit / STEPS).min(MAX_SHOWN);

@@ -1,5 +1,7 @@
 //! Writes other entities into a client's frame: who arrives, moves, changes and leaves.
 
+use std::time::Duration;
+
 use zonecast_protocol::Tick;
 use zonecast_protocol::downstream::Reliable;
 use zonecast_protocol::motion_record::{Handle, Leave};
@@ -11,9 +13,9 @@ use super::screen::{Screen, Visible};
 use crate::replica::{DrawError, Replica, ReplicaEntity, Slot};
 use crate::tuning::pacing::Pacing;
 
-/// An entity that is this many tolerances out, and has waited this many ticks for a record, is taken off
+/// An entity that is this many tolerances out, and has waited this long for a record, is taken off
 /// screen until there is room. So no client, however starved, has a target that is long out of date.
-const TOO_STALE: (f32, u64) = (3.0, 8);
+const TOO_STALE: (f32, Duration) = (3.0, Duration::from_millis(400));
 /// The room to wait for before introducing an entity, so that its first record usually fits too.
 const INTRODUCTION_BYTES: usize = 24;
 
@@ -49,7 +51,8 @@ impl EntitySync {
             && entity.fields_changed_at > self.handles.get(visible.handle).fields_at;
         visible.motion_owed = (error >= 1.0).then(|| owed(visible.motion_owed));
         visible.fields_owed = has_changed.then(|| owed(visible.fields_owed));
-        let overdue = |ticks| u64::from(ticks) >= TOO_STALE.1 + pacing.frame_ticks;
+        let overdue =
+            |ticks| u64::from(ticks) >= replica.config.rate.ticks(TOO_STALE.1) + pacing.frame_ticks;
         let is_too_stale = error > TOO_STALE.0 && visible.motion_owed.is_some_and(overdue);
         let is_owed = error >= 1.0 || has_changed;
         self.screen.set_quiet_until(index, if is_owed { now } else { drawn.quiet_until });

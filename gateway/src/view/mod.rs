@@ -68,7 +68,7 @@ pub(crate) struct View {
     /// `None` if the client cannot read the crowd lane.
     crowd: Option<CrowdView>,
     /// The body's latest state, if the client has not had it.
-    pub own: Option<Own>,
+    pub own: Option<Box<Own>>,
     commands: CommandCount,
     last_frame: Tick,
     next_frame: Tick,

@@ -60,6 +60,17 @@ pub fn bearing(vector: IVec2) -> u8 {
     (if vector.y < 0 { 256 - half } else { half }) as u8
 }
 
+/// A direction, up to 1,000 on each axis, whose [`bearing`] is `facing`.
+pub fn heading(facing: u8) -> IVec2 {
+    // Within an octant tan(r * pi / 4) is close to r * (1 - 0.36 * r * (1 - r) - 0.2146 * (1 - r)^2).
+    let (within, turns) = (i64::from(facing % 64), facing / 64);
+    let r = within.min(64 - within);
+    let slope =
+        scale(r, 1000 * 1024 - 360 * r * (32 - r) - 215 * (32 - r) * (32 - r), 32 * 1024) as i32;
+    let first = if within <= 32 { IVec2::new(1000, slope) } else { IVec2::new(slope, 1000) };
+    (0..turns).fold(first, |way, _| way.perp())
+}
+
 /// The smaller angle between two facings, in 256ths of a turn.
 #[inline]
 pub fn turn(a: u8, b: u8) -> u8 {
@@ -78,6 +89,11 @@ mod tests {
             let exact = (angle / std::f64::consts::TAU * 256.0).round() as i64 as u8;
             assert!(turn(bearing(vector), exact) <= 1, "{degree} degrees");
         }
+    }
+
+    #[test]
+    fn every_facing_has_a_heading_with_that_bearing() {
+        assert!((0..=255).all(|facing| bearing(heading(facing)) == facing));
     }
 
     #[test]

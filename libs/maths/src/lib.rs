@@ -1,6 +1,7 @@
 //! The maths that the server and its clients must agree on to the bit: geometry, walls, the character
 //! controller, path finding, random numbers and fixed point. It uses integers only.
 
+pub mod ability;
 pub mod controller;
 pub mod fixed;
 pub mod geometry;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{distance_squared, length, scale_vector};
+use crate::map::Surface;
 use crate::terrain::Terrain;
 
 /// The costs of a straight and a diagonal step.
@@ -16,6 +17,17 @@ const STRAIGHT: u64 = 1_000_000;
 const DIAGONAL: u64 = 1_414_214;
 /// How many lattice points ahead a corner may be cut to.
 const LOOK_AHEAD: usize = 12;
+
+/// Currents are weighed against someone who walks this many millimetres a second.
+const WALKING_SPEED: i64 = 5_000;
+
+/// How fast a body gets on at `point` when it heads along `way`, in percent of its speed on plain ground.
+fn pace(terrain: &Terrain, point: IVec2, way: IVec2) -> u64 {
+    let (Surface { speed, current, .. }, way) = (terrain.surface_at(point), way.as_i64vec2());
+    let help =
+        if current == IVec2::ZERO { 0 } else { current.as_i64vec2().dot(way) / length(way).max(1) };
+    (i64::from(speed) + 100 * help / WALKING_SPEED).max(1) as u64
+}
 
 /// The result of one slice of a search.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +58,7 @@ struct SearchNode {
 /// The least total cost, the cost still to go, and the point.
 type OpenEntry = Reverse<(u64, u64, [i32; 2])>;
 
-/// A search for the shortest way in eight directions that cuts no corner.
+/// A search for the quickest way in eight directions that cuts no corner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
     goal: IVec2,
@@ -162,8 +174,9 @@ impl Search {
 
     fn expand(&mut self, terrain: &Terrain, point: IVec2, cost: u64) {
         let (is_ample, step) = (self.nodes[&point].clearance == Clearance::Ample, self.step);
-        let mut step_to = |way: IVec2, price| {
+        let mut step_to = |way: IVec2, price: u64| {
             let next = point + way * step;
+            let price = price * 100 / pace(terrain, next, next - point);
             let is_open = self.clearance(terrain, next) != Clearance::None
                 && (is_ample || terrain.ray(point, next).is_none());
             is_open.then(|| self.relax(next, cost + price, Some(point))).is_some()
@@ -178,13 +191,16 @@ impl Search {
     }
 }
 
-/// Whether a circle can go straight from one point to another, at most brushing a corner.
+/// Whether a circle can go straight from one point to another, at most brushing a corner, and over no
+/// ground that is slower than at both of them.
 pub fn is_direct(terrain: &Terrain, from: IVec2, to: IVec2, radius: i32) -> bool {
     let span = (to - from).as_i64vec2();
     let steps = length(span) / i64::from(radius.max(250)) + 1;
     let along = |step| from + scale_vector(span, step, steps).as_ivec2();
-    terrain.ray(from, to).is_none()
-        && (1..steps).all(|step| terrain.is_clear(along(step), radius - radius / 16))
+    let pace_at = |point| pace(terrain, point, to - from);
+    let least = pace_at(from).max(pace_at(to));
+    let is_good = |point| terrain.is_clear(point, radius - radius / 16) && pace_at(point) >= least;
+    terrain.ray(from, to).is_none() && (1..steps).map(along).all(is_good)
 }
 
 /// The corners of a way that goes straight wherever it can, from `from` along `points`.

@@ -6,7 +6,7 @@
 use glam::{I64Vec2, IVec2};
 
 use crate::geometry::{distance_squared, length, scale, scale_vector, with_length};
-use crate::map::Layout;
+use crate::map::{Layout, Surface};
 
 /// Longer edges are cut into pieces, which keeps the products in `Edge::nearest` small.
 const LONGEST_EDGE: i64 = 16_000;
@@ -68,6 +68,8 @@ pub struct Terrain {
     /// For each row of cells, the sides that run up or down through it, as the indices of their wall
     /// and of their first corner, in order.
     rows: Vec<Vec<(u32, u32)>>,
+    /// For each cell, the surfaces whose boxes overlap it, in order. Empty if the map has none.
+    surfaces: Vec<Vec<u32>>,
 }
 
 impl Terrain {
@@ -94,7 +96,8 @@ impl Terrain {
                 }
             }
         }
-        let mut terrain = Terrain { layout, edges, columns: size.x, cells: Vec::new(), rows };
+        let (cells, surfaces) = Default::default();
+        let mut terrain = Terrain { layout, edges, columns: size.x, cells, rows, surfaces };
         if !terrain.edges.is_empty() {
             let mut cells = vec![Vec::new(); (size.x * size.y) as usize];
             for (index, edge) in terrain.edges.iter().enumerate() {
@@ -104,7 +107,38 @@ impl Terrain {
             }
             terrain.cells = cells;
         }
+        for (area, index) in terrain.layout.surfaces.iter().zip(0..) {
+            terrain.surfaces.resize((size.x * size.y) as usize, Vec::new());
+            let extreme = |pick| area.points.iter().copied().reduce(pick).unwrap_or_default();
+            let [min, max] = [IVec2::min, IVec2::max].map(|pick| extreme(pick).as_i64vec2());
+            for cell in terrain.cells_in(min, max) {
+                terrain.surfaces[cell].push(index);
+            }
+        }
         terrain
+    }
+
+    /// The ground at a point.
+    #[inline]
+    pub fn surface_at(&self, point: IVec2) -> Surface {
+        if self.surfaces.is_empty() {
+            return Surface::new();
+        }
+        let near = self
+            .cells_in(point.as_i64vec2(), point.as_i64vec2())
+            .flat_map(|cell| &self.surfaces[cell]);
+        let mut areas = near.map(|&index| &self.layout.surfaces[index as usize]);
+        areas
+            .rfind(|area| encloses(&area.points, point))
+            .map_or(Surface::new(), |area| area.surface)
+    }
+
+    /// Whether the ground is sure to be plain all the way from one point to another.
+    #[doc(hidden)]
+    pub fn is_plain(&self, from: IVec2, to: IVec2) -> bool {
+        let (min, max) = (from.min(to).as_i64vec2(), from.max(to).as_i64vec2());
+        self.surfaces.is_empty()
+            || self.cells_in(min, max).all(|cell| self.surfaces[cell].is_empty())
     }
 
     /// The map this was built from.
@@ -112,7 +146,11 @@ impl Terrain {
         &self.layout
     }
 
-    fn cells_in(&self, min: I64Vec2, max: I64Vec2) -> impl Iterator<Item = usize> + use<> {
+    fn cells_in(
+        &self,
+        min: I64Vec2,
+        max: I64Vec2,
+    ) -> impl DoubleEndedIterator<Item = usize> + use<> {
         let Layout { min: origin, max: end, .. } = self.layout;
         let cell = |point: I64Vec2| {
             (point.clamp(origin.as_i64vec2(), end.as_i64vec2()).as_ivec2() - origin) / CELL

@@ -2,13 +2,15 @@
 
 use glam::{DVec2, IVec2};
 use zonecast_maths::Random;
+use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{
-    ControllerState, Intent, MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement,
+    ControllerState, Intent, MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement, StepContext,
 };
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
 
-const WALKER: Movement = Movement { speed: 250, acceleration: 0, radius: 400, jump: 0, gravity: 0 };
+const WALKER: Movement =
+    Movement { speed: 250, acceleration: 0, radius: 400, jump: 0, gravity: 0, fractions: [0; 2] };
 /// How much too close to a wall rounding may leave a body, in millimetres.
 const ROUNDING: f64 = 4.0;
 
@@ -21,6 +23,7 @@ fn terrain(half_side: i32, walls: Vec<Vec<IVec2>>) -> Terrain {
         walls: walls.into_iter().map(|points| Wall { tag: "wall".into(), points }).collect(),
         landmarks: Vec::new(),
         projection: None,
+        surfaces: Vec::new(),
     })
 }
 
@@ -58,7 +61,8 @@ fn walk(
     movement: &Movement,
     terrain: &Terrain,
 ) -> ControllerState {
-    body.step(Intent { direction, ..Intent::default() }, movement, terrain)
+    let context = StepContext { terrain, tick: 1, ticks_per_second: 20 };
+    body.step(Intent { direction, ..Intent::default() }, movement, &NO_EFFECTS, context)
 }
 
 /// A room whose walls are 1 mm thick, with two acute corners and some slivers inside.

@@ -43,12 +43,7 @@ impl RecordingFile {
         let Some(blocks) = none_if_ended(opened, path)? else { return Ok(None) };
         let mut items =
             ItemReader { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
-        match items.read::<RecordingLabel>()? {
-            Some(label) if label.header.rate.tick_ms == 0 => {
-                Err(items.damaged("its ticks take no time"))
-            }
-            label => Ok(label.map(|label| RecordingFile { label, items })),
-        }
+        Ok(items.read::<RecordingLabel>()?.map(|label| RecordingFile { label, items }))
     }
 
     /// The world as it stood, and the ticks that followed. `None` if the file ends before those.

@@ -12,9 +12,10 @@ use std::io::{self, Write};
 use glam::{IVec2, IVec3};
 use serde_json::{Value, json};
 use zonecast_maths::Random;
+use zonecast_maths::ability::{Effects, Move};
 use zonecast_maths::controller::{ControllerState, FULL, Intent, MAX_SPEED, Movement};
 use zonecast_maths::geometry::{bearing, with_length};
-use zonecast_maths::map::{Landmark, Layout, Wall};
+use zonecast_maths::map::{Landmark, Layout, Surface, SurfaceArea, Wall};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::crowd::{CrowdEntry, HANDLES, TurnRecord};
 use zonecast_protocol::downstream::{
@@ -79,6 +80,19 @@ fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
         tag: "stone".into(),
         points: points.iter().map(|&point| point.into()).collect(),
     };
+    let area = |corners: [(i32, i32); 3], surface| SurfaceArea {
+        tag: "mire".into(),
+        points: corners.map(|it| IVec2::from(focus) + IVec2::from(it)).into(),
+        surface,
+    };
+    let surfaces = vec![
+        area([(-9000, -9001), (8000, -3000), (500, 2500)], Surface::new().speed(47)),
+        area([(0, -9000), (9003, 9000), (1500, 9000)], Surface::new().speed(130).friction(9_001)),
+        area(
+            [(-9000, 0), (1000, 1), (-2000, 7000)],
+            Surface::new().current(IVec2::new(1_234, -777)),
+        ),
+    ];
     let layout = Layout {
         name: name.into(),
         min: IVec2::new(-900_000, -700_001),
@@ -87,6 +101,7 @@ fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
         walls: walls.iter().map(wall).collect(),
         landmarks: Vec::new(),
         projection: None,
+        surfaces,
     };
     Course { terrain: Terrain::new(layout), focus: focus.into() }
 }
@@ -124,7 +139,7 @@ impl Course {
         })
     }
 
-    /// Each step adds `impulse` to the body's push, then runs the controller to get `after`.
+    /// Each step adds `impulse` to the body's push, starts `move` if there is one, and runs the controller to get `after`.
     fn walk(&self, random: &mut Random) -> Value {
         let movement = Movement {
             speed: pick(random, &[137, 250, 400, 1500, MAX_SPEED]),
@@ -132,7 +147,10 @@ impl Course {
             radius: pick(random, &[50, 333, 400, 1201]),
             jump: pick(random, &[0, 300, MAX_SPEED]),
             gravity: pick(random, &[25, 49, 3000]),
+            fractions: pick(random, &[[0, 0], [0, 0], [77, 200]]),
         };
+        let rate = TickRate::new(pick(random, &[10, 20, 20, 37, 60])).expect("it is in range");
+        let (mut tick, mut effects) = (LATE_TICK, Effects::default());
         let wanted = self.focus + vector(random, 5000);
         let spot = self.terrain.free_spot(wanted, movement.radius).expect("courses have room");
         let start = ControllerState::at(spot.extend(0));
@@ -145,12 +163,25 @@ impl Course {
                 direction = pick(random, &[inwards, inwards, inwards, anywhere, IVec2::ZERO]);
             }
             let impulse = if random.chance(4) { vector(random, 3000) } else { IVec2::ZERO };
-            let intent = Intent { direction, facing: 0, jump: random.chance(8) };
-            body.push += impulse;
-            body = body.step(intent, &movement, &self.terrain);
-            json!({ "impulse": impulse, "intent": intent, "after": body })
+            let intent =
+                Intent { direction, facing: random.next_u32() as u8, jump: random.chance(8) };
+            let (key, percent) = (random.range(1..=3) as u32, pick(random, &[0, 33, 150, 1000]));
+            let moves = [
+                Move::Dash { speed: 751, ticks: 4 },
+                Move::Blink { distance: 3_001 },
+                Move::AirJump { speed: 310 },
+                Move::Speed { key, percent, ticks: 6 },
+            ];
+            let motion = Some(pick(random, &moves)).filter(|_| random.chance(15));
+            (tick, body.push) = (tick + 1, body.push + impulse);
+            let context = rate.step_to(tick, &self.terrain);
+            let started = motion.is_some_and(|it| {
+                it.start((&mut body, &mut effects), intent, &movement, context).is_ok()
+            });
+            body = body.step(intent, &movement, &effects, context);
+            json!({ "tick": tick, "impulse": impulse, "intent": intent, "move": motion, "started": started, "after": body })
         });
-        json!({ "movement": movement, "start": start, "steps": steps })
+        json!({ "ticks_per_second": rate.per_second(), "movement": movement, "start": start, "steps": steps })
     }
 }
 
@@ -268,6 +299,9 @@ fn welcome() -> Welcome {
         game: "meadow".into(),
         kinds: vec![kind("player", &["name", "hp"], &["gold"]), kind("wolf", &["hp"], &[])],
         map,
+        abilities: Vec::new(),
+        delay_ticks: 1,
+        handoff_ms: 0,
     }
 }
 
@@ -324,11 +358,30 @@ fn downstream() -> Value {
         walk: IVec2::new(4, 5),
         push: IVec2::new(-6, 7),
         rise: 8,
+        has_air_jumped: false,
     };
-    let movement = Movement { speed: 250, acceleration: 60, radius: 400, jump: 300, gravity: 25 };
+    let movement = Movement {
+        speed: 250,
+        acceleration: 60,
+        radius: 400,
+        jump: 300,
+        gravity: 25,
+        fractions: [0; 2],
+    };
     let direction = IVec2::new(-1000, 9);
-    Own { tick: tick.back(1), ack: 1 << 33, kinetics, direction, facing: 200, snaps: 10, movement }
-        .put(tick, &mut own);
+    Own {
+        tick: tick.back(1),
+        ack: 1 << 33,
+        kinetics,
+        direction,
+        facing: 200,
+        snaps: 10,
+        movement,
+        cooldowns: Vec::new(),
+        effects: Default::default(),
+        late_inputs: 0,
+    }
+    .put(tick, &mut own);
 
     let full = ClientFrame {
         advance: 1,
@@ -343,7 +396,7 @@ fn downstream() -> Value {
     json!({
         "welcome": bytes(Downstream::Welcome(Box::new(welcome()))),
         "pong": bytes(Downstream::Pong(1, tick.into())),
-        "pace": bytes(Downstream::Pace(4)),
+        "pace": bytes(Downstream::Pace(4, 4)),
         "waiting": bytes(Downstream::Waiting),
         "frames": [
             bytes(Downstream::Frame(full)),
@@ -364,7 +417,7 @@ fn upstream() -> Vec<Value> {
     [
         Upstream::Hello(hello),
         Upstream::Ping(u32::MAX),
-        Upstream::Input(Input { seq: 1 << 32, tick: LATE_TICK, intent }),
+        Upstream::Input(Input { seq: 1 << 32, tick: LATE_TICK, intent, ability: None }),
         Upstream::Command { delivery: call, command: command.clone(), claim: Some(claim) },
         Upstream::Command { delivery: send, command, claim: None },
     ]

@@ -7,9 +7,10 @@ use crate::account::{Listed, Profile, Secret};
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, FromRoom};
-use crate::schema::{KindId, KindSchema};
+use crate::schema::{AbilitySchema, KindId, KindSchema};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
+use zonecast_maths::ability::{Effects, SpeedEffect};
 use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::map::Layout;
 
@@ -27,6 +28,9 @@ pub const BAD_COMMAND: &str = "bad command: ";
 
 /// The reliable event that gives a client corners to walk. No Rust enum's variant has this name.
 pub const PATH_EVENT: &str = "zonecast.path";
+
+/// The reliable event that tells a client which of its abilities was refused, and why.
+pub const REFUSAL_EVENT: &str = "zonecast.refusal";
 
 /// The bytes that WebSocket adds to a message from a server.
 #[inline]
@@ -52,6 +56,10 @@ pub struct Welcome {
     #[serde(rename = "tick_ms")]
     pub rate: TickRate,
     pub frame_ticks: u64,
+    #[serde(default)]
+    pub delay_ticks: u64,
+    #[serde(default)]
+    pub handoff_ms: u32,
     pub token: Option<String>,
     pub stream: u64,
     pub id: EntityId,
@@ -63,6 +71,8 @@ pub struct Welcome {
     pub unit: i32,
     pub game: String,
     pub kinds: Vec<KindSchema>,
+    #[serde(default)]
+    pub abilities: Vec<AbilitySchema>,
     pub map: Layout,
     #[serde(default)]
     pub limits: ClientLimits,
@@ -92,7 +102,7 @@ impl Welcome {
 }
 
 /// The authoritative state of a player's own body on one tick.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Own {
     /// The tick described.
     pub tick: Tick,
@@ -108,22 +118,48 @@ pub struct Own {
     pub snaps: u8,
     /// The controller's parameters.
     pub movement: Movement,
+    /// Counts the inputs that have come too late for their tick.
+    pub late_inputs: u8,
+    /// What acts on the body for a time.
+    pub effects: Effects,
+    /// The abilities that are cooling down, by index, each with the first tick on which it can start.
+    pub cooldowns: Vec<(u8, Tick)>,
 }
 
 impl Own {
     /// Appends the `own` lane of a frame of tick `frame`.
     pub fn put(&self, frame: Tick, out: &mut Vec<u8>) {
-        let ControllerState { position: at, walk, push, rise } = self.kinetics;
-        let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
+        let ControllerState { position: at, walk, push, rise, has_air_jumped } = self.kinetics;
+        let Movement { speed, acceleration, radius, jump, gravity, fractions } = self.movement;
         let body = [at.x, at.y, at.z, walk.x, walk.y, push.x, push.y, rise];
         let held = [self.direction.x, self.direction.y, self.facing.into(), self.snaps.into()];
-        pack::put_array(out, 19);
+        let left = |until: u64| until.saturating_sub(self.tick.0);
+        let dash = self.effects.dash.map(|(velocity, until)| (velocity.x, velocity.y, left(until)));
+        let speeds = Vec::from_iter(
+            self.effects.speeds.iter().map(|it| (it.key, it.percent, left(it.until))),
+        );
+        let cooldowns =
+            Vec::from_iter(self.cooldowns.iter().map(|&(index, ready)| (index, left(ready.0))));
+        // Those at the end that say nothing are left off.
+        let optional = [
+            Some(self.late_inputs).filter(|&it| it > 0).map(|it| Raw::of(&it)),
+            Some(fractions).filter(|&it| it != [0; 2]).map(|it| Raw::of(&it)),
+            (!cooldowns.is_empty()).then(|| Raw::of(&cooldowns)),
+            dash.map(|it| Raw::of(&it)),
+            (!speeds.is_empty()).then(|| Raw::of(&speeds)),
+            has_air_jumped.then(|| Raw::of(&true)),
+        ];
+        let count = optional.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        pack::put_array(out, 19 + count);
         pack::put(out, &frame.since(self.tick));
         pack::put(out, &self.ack);
         for number in
             body.into_iter().chain(held).chain([speed, acceleration, radius, jump, gravity])
         {
             pack::put(out, &number);
+        }
+        for value in &optional[..count] {
+            out.extend_from_slice(value.as_ref().map_or(&[pack::NIL], Raw::bytes));
         }
     }
 
@@ -132,7 +168,7 @@ impl Own {
         let mut parts = Elements::of_array(bytes)?;
         let (tick, ack) = (frame.back(parts.take("age")?), parts.take("ack")?);
         let mut next = || parts.take::<i32>("own");
-        Ok(Own {
+        let mut own = Own {
             tick,
             ack,
             kinetics: ControllerState {
@@ -140,6 +176,7 @@ impl Own {
                 walk: IVec2::new(next()?, next()?),
                 push: IVec2::new(next()?, next()?),
                 rise: next()?,
+                has_air_jumped: false,
             },
             direction: IVec2::new(next()?, next()?),
             facing: next()? as u8,
@@ -150,8 +187,23 @@ impl Own {
                 radius: next()?,
                 jump: next()?,
                 gravity: next()?,
+                fractions: [0; 2],
             },
-        })
+            late_inputs: parts.take::<Option<_>>("late inputs")?.unwrap_or(0),
+            effects: Effects::default(),
+            cooldowns: Vec::new(),
+        };
+        own.movement.fractions = parts.take::<Option<_>>("fractions")?.unwrap_or_default();
+        let cooldowns = parts.take::<Option<Vec<(u8, u64)>>>("cooldowns")?.into_iter().flatten();
+        own.cooldowns = cooldowns.map(|(index, left)| (index, tick + left)).collect();
+        let dash = parts.take::<Option<(i16, i16, u64)>>("dash")?;
+        own.effects.dash =
+            dash.map(|(x, y, left)| (IVec2::new(x.into(), y.into()), (tick + left).0));
+        let speeds = parts.take::<Option<Vec<(u32, i32, u64)>>>("speeds")?.into_iter().flatten();
+        let effect = |(key, percent, left)| SpeedEffect { key, percent, until: (tick + left).0 };
+        own.effects.speeds = speeds.map(effect).collect();
+        own.kinetics.has_air_jumped = parts.take::<Option<_>>("air jump")?.unwrap_or(false);
+        Ok(own)
     }
 }
 
@@ -386,8 +438,8 @@ pub enum Downstream<'a> {
     Pong(u32, Moment),
     /// The world is away.
     Waiting,
-    /// Frames now come this many ticks apart.
-    Pace(u64),
+    /// Frames now come this many ticks apart, and others are to be drawn that many behind them.
+    Pace(u64, u64),
     /// The answer to an account request, with a token to keep.
     Account(Profile, Option<Secret>),
     /// One tick's changes.
@@ -408,7 +460,9 @@ impl<'a> Downstream<'a> {
             }
             Downstream::Pong(number, time) => pack::put(&mut out, &("pong", number, time)),
             Downstream::Waiting => pack::put(&mut out, &("waiting",)),
-            Downstream::Pace(frame_ticks) => pack::put(&mut out, &("pace", frame_ticks)),
+            Downstream::Pace(frame_ticks, delay_ticks) => {
+                pack::put(&mut out, &("pace", frame_ticks, delay_ticks))
+            }
             Downstream::Account(Profile { name, characters }, token) => {
                 let (name, characters, token) = (name.clone(), characters.clone(), token.clone());
                 pack::put(&mut out, &("account", AccountAnswer { token, name, characters }));
@@ -431,7 +485,10 @@ impl<'a> Downstream<'a> {
             "pong" => Downstream::Pong(parts.take("ping")?, parts.take("time")?),
             room::MARK => return Ok(FromRoom::take(parts)?.map(Downstream::Room)),
             "waiting" => Downstream::Waiting,
-            "pace" => Downstream::Pace(parts.take("frame_ticks")?),
+            "pace" => Downstream::Pace(
+                parts.take("frame_ticks")?,
+                parts.take::<Option<_>>("delay_ticks")?.unwrap_or(0),
+            ),
             "account" => {
                 let AccountAnswer { token, name, characters } = parts.take("account")?;
                 Downstream::Account(Profile { name, characters }, token)

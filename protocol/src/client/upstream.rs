@@ -79,6 +79,8 @@ pub struct Input {
     pub tick: Tick,
     /// What is held.
     pub intent: Intent,
+    /// The ability to start on that tick, by its index in the welcome.
+    pub ability: Option<u8>,
 }
 
 /// What a client says it had on screen when it gave a command.
@@ -144,9 +146,12 @@ impl Upstream {
             Upstream::Room(message) => message.encode(),
             Upstream::Ready(welcomes) => pack::encode(&("ready", welcomes)),
             Upstream::Ping(number) => pack::encode(&("ping", number)),
-            Upstream::Input(Input { seq, tick, intent }) => {
-                let Intent { direction, facing, jump } = intent;
-                pack::encode(&("input", seq, tick, direction.x, direction.y, facing, jump))
+            Upstream::Input(Input { seq, tick, intent, ability }) => {
+                let Intent { direction: IVec2 { x, y }, facing, jump } = intent;
+                match ability {
+                    None => pack::encode(&("input", seq, tick, x, y, facing, jump)),
+                    Some(index) => pack::encode(&("input", seq, tick, x, y, facing, jump, index)),
+                }
             }
             Upstream::Command { delivery, command, claim } => {
                 let mut out = Vec::new();
@@ -235,7 +240,7 @@ fn parse_input(mut parts: Elements<'_>) -> Result<Input, PackError> {
         facing: parts.take("facing")?,
         jump: parts.take("jump")?,
     };
-    Ok(Input { seq, tick, intent })
+    Ok(Input { seq, tick, intent, ability: parts.take("ability")? })
 }
 
 fn check_version(version: u32) -> Result<(), Close> {

@@ -3,16 +3,19 @@
 //! what you hit.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-use crate::{Moment, Tick};
+use crate::{Moment, Tick, TickRate};
 use zonecast_maths::geometry::between;
 
 /// A client's view time stops this many ticks past its newest frame, so that a stalled connection
 /// freezes the scene rather than sending everyone through the walls.
-pub const MAX_COAST_TICKS: u64 = 10;
+pub fn max_coast_ticks(rate: TickRate) -> u64 {
+    rate.ticks(Duration::from_millis(500)).max(10)
+}
 
 /// The most ticks that [`Track::ease_to`] takes.
 pub const MAX_EASE_TICKS: u64 = 16;

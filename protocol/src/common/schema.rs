@@ -1,6 +1,7 @@
 //! What clients need to know of a game's kinds, so that they need no generated code.
 
 use serde::{Deserialize, Serialize};
+use zonecast_maths::ability::Move;
 
 /// A kind's index in the running game. Saves use its name instead.
 pub type KindId = u16;
@@ -18,4 +19,18 @@ pub struct KindSchema {
     pub public: Vec<String>,
     /// The fields that only its player is sent.
     pub owner: Vec<String>,
+}
+
+/// One of the abilities of the players' kind, as the server and its clients both run it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AbilitySchema {
+    /// What the game calls it.
+    pub name: String,
+    /// What it does to the body.
+    #[serde(rename = "move")]
+    pub motion: Move,
+    /// How many ticks after it has started it can start again.
+    pub cooldown: u64,
+    /// The field of the character that pays for it, and how much.
+    pub cost: Option<(String, u32)>,
 }

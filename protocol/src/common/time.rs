@@ -1,10 +1,14 @@
 //! World time: whole ticks for the simulation, and fractions of one for what clients draw.
 
+use std::cell::Cell;
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, RangeInclusive};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use zonecast_maths::controller::StepContext;
+use zonecast_maths::terrain::Terrain;
 
 /// A step of the world. Ticks stand still while the world is down.
 ///
@@ -14,9 +18,7 @@ use serde::{Deserialize, Serialize};
 /// let ready_at = now + 40;
 /// assert!(now < ready_at);
 /// ```
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(transparent)]
 pub struct Tick(pub u64);
 
@@ -97,7 +99,8 @@ impl From<Tick> for Moment {
     }
 }
 
-/// How long a tick is.
+/// How many ticks there are in a second. It is stored and sent as the milliseconds in one, which is a whole
+/// number wherever it can be.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -107,33 +110,119 @@ impl From<Tick> for Moment {
 /// assert_eq!(rate.ticks(Duration::from_millis(120)), 3);
 /// assert_eq!(rate.moments(Duration::from_millis(25)), Moment::PER_TICK / 2);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct TickRate {
-    /// Milliseconds in one tick.
-    pub tick_ms: u32,
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TickRate(u8);
 
 impl Default for TickRate {
     fn default() -> TickRate {
-        TickRate { tick_ms: 50 }
+        TickRate(20)
     }
 }
 
+const NANOS_A_SECOND: u128 = 1_000_000_000;
+
 impl TickRate {
+    /// The rates that a world can run at.
+    pub const RANGE: RangeInclusive<u32> = 10..=60;
+
+    /// `None` outside [`TickRate::RANGE`].
+    pub fn new(per_second: u32) -> Option<TickRate> {
+        TickRate::RANGE.contains(&per_second).then_some(TickRate(per_second as u8))
+    }
+
+    /// The ticks in a second.
+    pub fn per_second(self) -> u32 {
+        self.0.into()
+    }
+
+    /// Whether it is 20 a second.
+    pub fn is_default(&self) -> bool {
+        *self == TickRate::default()
+    }
+
     /// The length of one tick.
     pub fn period(self) -> Duration {
-        Duration::from_millis(self.tick_ms.into())
+        Duration::from_secs(1) / self.per_second()
     }
 
     /// The fewest whole ticks that cover `span`.
     pub fn ticks(self, span: Duration) -> u64 {
-        span.as_micros().div_ceil(self.period().as_micros()).try_into().unwrap_or(u64::MAX)
+        (span.as_nanos() * u128::from(self.0))
+            .div_ceil(NANOS_A_SECOND)
+            .try_into()
+            .unwrap_or(u64::MAX)
     }
 
     /// `span` in 256ths of a tick, rounded down.
     pub fn moments(self, span: Duration) -> u64 {
-        let moments = span.as_micros() * u128::from(Moment::PER_TICK) / self.period().as_micros();
+        let moments =
+            span.as_nanos() * u128::from(Moment::PER_TICK) * u128::from(self.0) / NANOS_A_SECOND;
         moments.try_into().unwrap_or(u64::MAX)
+    }
+
+    /// What the controller needs for a step on `terrain` that leads to `tick`.
+    #[doc(hidden)]
+    pub fn step_to(self, tick: Tick, terrain: &Terrain) -> StepContext<'_> {
+        StepContext { terrain, tick: tick.0, ticks_per_second: self.0.into() }
+    }
+}
+
+impl Serialize for TickRate {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match 1000 % self.per_second() {
+            0 => serializer.serialize_u32(1000 / self.per_second()),
+            _ => serializer.serialize_f64(1000.0 / f64::from(self.0)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for TickRate {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<TickRate, D::Error> {
+        let ms = f64::deserialize(deserializer)?;
+        let refusal = || D::Error::custom(format!("a tick of {ms} ms is not 10 to 60 a second"));
+        TickRate::new((1000.0 / ms).round() as u32).ok_or_else(refusal)
+    }
+}
+
+/// Takes a saved world's ticks to another rate, so that each stays as many seconds from the present.
+#[derive(Clone, Copy, Debug)]
+pub struct RateChange {
+    /// The rate that the world was saved at.
+    pub from: TickRate,
+    /// The new one.
+    pub to: TickRate,
+    /// The tick on which it was saved.
+    pub now: Tick,
+}
+
+thread_local! {
+    static RATE_CHANGE: Cell<Option<RateChange>> = const { Cell::new(None) };
+}
+
+impl RateChange {
+    /// A tick at the new rate. The present never moves back, and 0, which games use for "never", stays.
+    pub fn tick(self, tick: Tick) -> Tick {
+        let [from, to] = [self.from, self.to].map(|it| i128::from(it.0));
+        let (now, ahead) = (i128::from(self.now.0), i128::from(tick.0) - i128::from(self.now.0));
+        let changed = now.max(now * to / from) - (-ahead * to).div_euclid(from);
+        match tick.0 {
+            0 | u64::MAX => tick,
+            _ => Tick(changed.clamp(1, u64::MAX.into()) as u64),
+        }
+    }
+
+    /// Changes every [`Tick`] that `decode` reads. That finds them wherever a game's own types have them.
+    pub fn while_decoding<T>(self, decode: impl FnOnce() -> T) -> T {
+        RATE_CHANGE.set(Some(self));
+        let decoded = decode();
+        RATE_CHANGE.set(None);
+        decoded
+    }
+}
+
+impl<'de> Deserialize<'de> for Tick {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Tick, D::Error> {
+        let tick = Tick(u64::deserialize(deserializer)?);
+        Ok(RATE_CHANGE.get().map_or(tick, |change| change.tick(tick)))
     }
 }

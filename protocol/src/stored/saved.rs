@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::account::{AccountId, SavedAccount, TokenHash};
 use crate::downstream::Verdict;
-use crate::{EntityId, Group, Raw, Tick};
+use crate::{EntityId, Group, Raw, Tick, TickRate};
 use zonecast_maths::controller::Movement;
 
 /// The version of the stored forms in this module, in stores and snapshots alike.
@@ -38,6 +38,9 @@ pub struct Meta {
     /// Keeps [`Meta::account_base`] rising, and below 2^53, when a restore skips epochs.
     #[serde(default)]
     pub account_offset: u64,
+    /// The rate that its ticks count at.
+    #[serde(default, rename = "tick_ms", skip_serializing_if = "TickRate::is_default")]
+    pub rate: TickRate,
 }
 
 impl Meta {
@@ -155,6 +158,12 @@ pub struct EntityMeta {
     pub own_body: Option<u8>,
     /// For a character, the walls among which it came to where it is.
     pub walls: Option<Walls>,
+    /// For a character, its abilities' names, each with the first tick on which it can start again.
+    pub cooldowns: Box<[(String, Tick)]>,
+    /// The rate that its record's ticks count at. It differs from the world's only while a change of that is
+    /// unfinished.
+    #[serde(rename = "tick_ms")]
+    pub rate: TickRate,
 }
 
 /// Tells a character whom an edit of the map has shut in from one whom the game has.

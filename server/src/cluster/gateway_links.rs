@@ -264,6 +264,7 @@ mod tests {
             maps,
             netcode,
             files,
+            abilities: Vec::new(),
         };
         for message in [
             ToGateway::WorldInfo(world_info.into()),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use zonecast_protocol::TickRate;
 
 use super::parse::{
     days, flag, jwks_url, jwt_algorithm, list, megabytes, network, non_empty, origin, path, prefix,
@@ -77,10 +78,11 @@ pub(super) const TABLE: &[Setting] = &[
         s.tuning.reach_for(s.netcode.view_radius);
     }),
     number!("view.near_m", Live, 1..=1_000, |s, n| s.netcode.near_radius = n as i32 * 1000),
+    number!("view.busy_players", Live, 0..=1_000_000, |s, n| s.netcode.busy_players = n),
     number!("view.budget_bytes", Live, 256..=10_000_000, |s, n| s.netcode.budget_bytes = n),
     number!("view.crowd_bytes", Live, 0..=10_000_000, |s, n| s.netcode.crowd_bytes = n),
     number!("view.burst_bytes", Live, 0..=10_000_000, |s, n| s.netcode.burst_bytes = n),
-    number!("view.frames_per_second", Live, 4..=20, |s, n| s.netcode.frames_per_second = n),
+    number!("view.frames_per_second", Live, 4..=60, |s, n| s.netcode.frames_per_second = n),
     number!("view.tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.tolerance = n as i32),
     number!("view.far_tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.far_tolerance = n as i32),
     text!("view.tolerance_shape", Live, region, |s, shape| s.netcode.tolerance_shape = shape),
@@ -89,6 +91,7 @@ pub(super) const TABLE: &[Setting] = &[
     number!("rewind.max_ms", World, 0..=2_000, |s, n| {
         (s.netcode.max_rewind_ms, s.tuning.max_rewind) = (n, Duration::from_millis(n.into()));
     }),
+    number!("world.tick_rate", World, TickRate::RANGE, |s, n| s.tuning.tick_rate = Some(n)),
     number!("world.zone_size_m", World, 16..=8_000, |s, n| s.tuning.zone_size = n as i32 * 1000),
     number!("world.linger_ms", World, 0..=600_000, |s, n| s.tuning.linger =
         Duration::from_millis(n.into())),

@@ -108,6 +108,7 @@ impl Settings {
     pub fn live(netcode: Netcode) -> serde_json::Value {
         serde_json::json!({
             "view.near_m": netcode.near_radius / 1000,
+            "view.busy_players": netcode.busy_players,
             "view.budget_bytes": netcode.budget_bytes,
             "view.crowd_bytes": netcode.crowd_bytes,
             "view.burst_bytes": netcode.burst_bytes,

@@ -79,15 +79,16 @@ async fn migrate(
 ) -> Result<()> {
     let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
     check_entries(store, |entry| {
-        has_begun |= matches!(&entry, SavedEntry::Entity(record) if record.version > from);
+        has_begun |= matches!(&entry, SavedEntry::Entity(record) if upgrade.has_reached(record));
         upgrade.entry(entry).map(drop)
     })?;
     // A snapshot of a world that is half migrated would be no way back.
-    let before = (!has_begun).then(|| backups.keep(&format!("before-migration-{to}"), store));
+    let before = (!has_begun).then(|| backups.keep(&format!("before-{}", upgrade.name()), store));
     let before = before.transpose()?;
     tracing::info!(
         from,
         to,
+        step = upgrade.name(),
         before = before.as_deref().and_then(Path::to_str),
         "migrating the saved world"
     );

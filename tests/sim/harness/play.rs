@@ -148,6 +148,21 @@ impl Sim {
         self.truth.position(self.id(who))
     }
 
+    /// Where a client draws its own character.
+    pub fn predicted(&self, who: Who) -> IVec2 {
+        self[who].me().unwrap().position().truncate()
+    }
+
+    /// How far the server moves a character while it holds `direction` for a time, and until it has come to rest.
+    pub fn walk(&mut self, who: Who, direction: IVec2, span: Duration) -> i32 {
+        let from = self.position(who);
+        self[who].steer(direction);
+        self.run(span);
+        self[who].steer(IVec2::ZERO);
+        self.run(seconds(1));
+        distance(from, self.position(who))
+    }
+
     /// Where a client draws an entity, if it does.
     pub fn drawn(&self, who: Who, id: EntityId) -> Option<IVec2> {
         self[who].entity(id).map(|entity| entity.position().truncate())

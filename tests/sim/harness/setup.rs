@@ -76,6 +76,10 @@ impl Default for Setup {
 }
 
 impl Setup {
+    pub fn at_rate(self, ticks_per_second: u32) -> Setup {
+        Setup { tuning: Tuning { tick_rate: Some(ticks_per_second), ..self.tuning }, ..self }
+    }
+
     pub fn lagging(round_trip_ms: u64, jitter_ms: u64) -> Setup {
         Setup {
             network: Network { round_trip: ms(round_trip_ms), jitter: ms(jitter_ms) },

@@ -29,7 +29,7 @@ impl Truth {
     /// How far `time` is behind the world's clock at this instant, in milliseconds.
     pub fn lag_ms(&self, time: Moment) -> f64 {
         let now = self.started.elapsed().as_secs_f64() * 1000.0 - self.origin_ms - self.slipped_ms;
-        now - time.0 as f64 * f64::from(self.rate.tick_ms) / Moment::PER_TICK as f64
+        now - time.0 as f64 * 1000.0 / f64::from(self.rate.per_second()) / Moment::PER_TICK as f64
     }
 
     fn apply_update(&mut self, update: WorldUpdate<'_>) {
@@ -48,7 +48,8 @@ impl Truth {
             WorldUpdate::End { tick, timing, .. } => {
                 let due = self.started.elapsed().as_secs_f64()
                     - (timing.late + timing.slipped).as_secs_f64();
-                let origin_ms = due * 1000.0 - tick.0 as f64 * f64::from(self.rate.tick_ms);
+                let origin_ms =
+                    due * 1000.0 - tick.0 as f64 * 1000.0 / f64::from(self.rate.per_second());
                 (self.tick, self.origin_ms) = (tick, self.origin_ms.min(origin_ms));
                 self.slipped_ms = timing.slipped.as_secs_f64() * 1000.0;
             }

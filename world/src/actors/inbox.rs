@@ -70,7 +70,7 @@ mod tests {
     fn a_full_inbox_drops_only_what_one_login_sends_beyond_its_share() {
         let inbox = Inbox::default();
         let send = |session, count| {
-            let input = Input { seq: 1, tick: Tick(0), intent: Default::default() };
+            let input = Input { seq: 1, tick: Tick(0), intent: Default::default(), ability: None };
             let session = SessionKey { gateway: GatewayId(1), id: SessionId(session) };
             (0..count).for_each(|_| {
                 inbox.deliver(WorldInput::Message(session, SessionMessage::Input(input)))

@@ -29,7 +29,7 @@ pub fn fingerprint(rules: &Rules) -> u64 {
     });
     let maps = rules.maps.iter().map(|map| (map.terrain.layout(), map.features.is_private));
     let described = (
-        (env!("CARGO_PKG_VERSION"), LINK_VERSION, rules.rate),
+        (env!("CARGO_PKG_VERSION"), LINK_VERSION, rules.rate, &rules.abilities),
         (&rules.game, rules.migrations.version(), &rules.services, &rules.rooms),
         kinds.collect::<Vec<_>>(),
         maps.collect::<Vec<_>>(),

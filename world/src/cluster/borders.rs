@@ -3,6 +3,7 @@
 //! zone. A body that is between two worlds is extrapolated meanwhile, as a ghost.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
@@ -13,9 +14,9 @@ use crate::simulation::Simulation;
 use crate::space::{History, Segment};
 
 /// How long a ghost lasts if its entity is not seen to arrive.
-const GHOST_TICKS: u64 = 10;
+const GHOST_LIFE: Duration = Duration::from_millis(500);
 /// Every border zone is sent once a second. One that has not been for this long is out of sight.
-const STALE_TICKS: u64 = 30;
+const STALE: Duration = Duration::from_millis(1_500);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Borders {
@@ -114,12 +115,12 @@ impl Borders {
     /// Forgets the zones that are out of sight, and the ghosts that have arrived or are too old.
     pub fn end_tick(&mut self, sim: &mut Simulation) {
         let now = sim.now();
-        for (zone, _) in self.updated.extract_if(.., |_, updated| now.since(*updated) > STALE_TICKS)
-        {
+        let [ghost_life, stale] = [GHOST_LIFE, STALE].map(|it| sim.rules.rate.ticks(it));
+        for (zone, _) in self.updated.extract_if(.., |_, updated| now.since(*updated) > stale) {
             replace_bodies(zone, &[], now, sim);
         }
         let is_over = |(id, ghost): &(&EntityId, &Ghost)| {
-            now.since(ghost.segment.start) > GHOST_TICKS
+            now.since(ghost.segment.start) > ghost_life
                 || sim.history.current(ghost.zone, **id).is_none_or(|it| !it.is_ghost)
         };
         for id in Vec::from_iter(self.ghosts.iter().filter(is_over).map(|(&id, _)| id)) {

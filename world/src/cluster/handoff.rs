@@ -3,6 +3,7 @@
 //! handoff state. This world simulates the ticks that it has missed on the way.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use zonecast_protocol::cluster::{Arrival, HandoffState};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Record, Topic};
@@ -13,8 +14,8 @@ use crate::rules::list_mismatches;
 use crate::sessions::{SessionCommand, SessionTable, character_deleted, restore_character};
 use crate::simulation::{SessionProgress, Simulation};
 
-/// The most missed ticks that are simulated. After a longer wait, a body goes on from where it was.
-const MAX_MISSED_TICKS: u64 = 10;
+/// The most missed time that is simulated. After a longer wait, a body goes on from where it was.
+const MAX_MISSED: Duration = Duration::from_millis(500);
 
 /// If the entity enters one of this world's zones, returns the last tick that it had in another world.
 pub(super) fn receive_entity(
@@ -42,7 +43,7 @@ pub(super) fn receive_entity(
         sessions.hand_off(zone, entity, last, sim);
         return None;
     }
-    let from = reached.max(last.back(MAX_MISSED_TICKS));
+    let from = reached.max(last.back(sim.rules.rate.ticks(MAX_MISSED)));
     entity.simulate_missed_ticks(&sim.rules.map(space).terrain, sim.rules.rate, from, last);
     if sim.maps.request_instance(space) {
         // The instance is opened only now, and must not look like a later one than the entity came to.

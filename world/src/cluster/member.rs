@@ -167,7 +167,7 @@ impl ClusterMember {
     pub fn inputs(&mut self, last: Tick, now: Duration) -> Vec<WorldInput> {
         let behind = now.saturating_sub(self.due(last + 1));
         let (mut inputs, mut reached) = (Vec::new(), last);
-        if behind > self.period * MAX_CATCH_UP {
+        if behind > MAX_CATCH_UP {
             let skipped = (behind.as_nanos() / self.period.as_nanos()) as u64;
             inputs.push(WorldInput::Tick(TickInput::Skip(skipped)));
             reached = last + skipped;

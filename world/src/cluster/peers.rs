@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::ClusterNodeId;
@@ -16,7 +17,7 @@ use crate::sessions::Sessions;
 use crate::simulation::Simulation;
 
 /// How long a world remembers when an entity came, and so how late it can take a broadcast signal.
-const BROADCAST_TICKS: u64 = 40;
+const BROADCAST_LIFE: Duration = Duration::from_secs(2);
 
 /// An update or a handoff from further ahead than this is from a wrong clock, and is not kept for its tick.
 pub(super) const MAX_EARLY_TICKS: u64 = 20;
@@ -60,11 +61,12 @@ impl Peers {
                 sim.commits.meta.instances = state.instances;
             }
         }
-        self.recent_arrivals.retain(|_, since| last.since(*since) <= BROADCAST_TICKS);
+        let life = sim.rules.rate.ticks(BROADCAST_LIFE);
+        self.recent_arrivals.retain(|_, since| last.since(*since) <= life);
         for signal in mem::take(&mut self.signals) {
             let to = signal.envelope.to;
             let is_for_it = signal.broadcast.is_none_or(|sent| {
-                last.since(sent) < BROADCAST_TICKS && self.recent_arrivals.get(&to) < Some(&sent)
+                last.since(sent) < life && self.recent_arrivals.get(&to) < Some(&sent)
             });
             match (sim.directory.live.contains_key(&to), borders.ghosts.get(&to)) {
                 (true, _) if is_for_it => sim.mail.send(signal.envelope),

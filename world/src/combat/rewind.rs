@@ -108,7 +108,7 @@ impl<'a> Seen<'a> {
         seen.time = client_view.seen.clamp(earliest, latest);
         if client_view.at > latest {
             // The command runs before this tick's move, part of which its player has already drawn.
-            let next = run.body.stepped(&run.map().terrain).position;
+            let next = run.body.stepped(run.view.step(run.space)).position;
             seen.origin =
                 between(seen.origin, next, (client_view.at.0 - latest.0).min(Moment::PER_TICK));
         } else {

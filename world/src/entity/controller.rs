@@ -67,6 +67,10 @@ pub(crate) struct PlayerController {
     received: u64,
     ack: u64,
     lapses_at: Option<Tick>,
+    /// Counts the inputs that came too late. Its client then sends them sooner.
+    late_inputs: u8,
+    /// The ability that an input has asked for, until a handler has run for it.
+    pub ability: Option<u8>,
     /// What the client was last told of its body; `None` if its prediction may be wrong.
     last_sent: Option<Own>,
     /// Whether this session has sent an input or a command, which shows that it has been welcomed.
@@ -93,6 +97,8 @@ impl PlayerController {
             received: 0,
             ack: 0,
             lapses_at: None,
+            late_inputs: 0,
+            ability: None,
             last_sent: None,
             is_welcomed: false,
             left_space: None,
@@ -117,14 +123,14 @@ impl PlayerController {
         self.inputs.clear();
         self.commands.clear();
         (self.received, self.ack, self.lapses_at, self.last_sent) = (0, 0, None, None);
-        (self.is_welcomed, self.left_space) = (false, None);
+        (self.is_welcomed, self.left_space, self.ability) = (false, None, None);
         Ok(self.session.replace(session))
     }
 
     /// The character goes to another map, where no input for this one may apply.
     pub fn leave_map(&mut self, from: Space, to: Space) {
         self.inputs.clear();
-        self.ack = self.received;
+        (self.ack, self.ability) = (self.received, None);
         self.left_space = self.left_space.or(Some(from)).filter(|&it| self.is_welcomed && it != to);
     }
 
@@ -173,7 +179,12 @@ impl PlayerController {
             self.ack = input.seq;
             self.lapses_at =
                 (input.intent.direction != IVec2::ZERO).then(|| now + rate.ticks(HOLD));
+            self.ability = self.ability.or(input.ability);
             if input.tick != now {
+                self.late_inputs = self.late_inputs.wrapping_add(1);
+            }
+            // Of two abilities on one tick, only the first starts.
+            if input.tick != now || input.ability.is_some() {
                 self.last_sent = None;
             }
         }
@@ -259,24 +270,29 @@ impl PlayerController {
         self.last_sent = None;
     }
 
-    /// The truth about the body at the end of `now`, if the client needs it.
+    /// The truth about the body at the end of `now`, if the client needs it. It lacks the cooldowns.
     pub fn own_state(&mut self, body: &BodyState, now: Tick, rate: TickRate) -> Option<Own> {
-        let needed = self.last_sent.is_none_or(|last_sent| {
+        let needed = self.last_sent.as_ref().is_none_or(|last_sent| {
             let has_changed = last_sent.kinetics != body.kinetics || last_sent.ack != self.ack;
             let travelled = distance_squared(last_sent.kinetics.position.truncate(), body.ground());
             has_changed && now.since(last_sent.tick) >= rate.ticks(OWN_INTERVAL)
                 || travelled > OWN_DISTANCE.pow(2)
         });
         needed.then(|| {
-            *self.last_sent.insert(Own {
-                tick: now,
-                ack: self.ack,
-                kinetics: body.kinetics,
-                direction: body.intent.direction,
-                facing: body.intent.facing,
-                snaps: body.snaps,
-                movement: body.movement,
-            })
+            self.last_sent
+                .insert(Own {
+                    tick: now,
+                    ack: self.ack,
+                    kinetics: body.kinetics,
+                    direction: body.intent.direction,
+                    facing: body.intent.facing,
+                    snaps: body.snaps,
+                    movement: body.movement,
+                    late_inputs: self.late_inputs,
+                    effects: body.effects().clone(),
+                    cooldowns: Vec::new(),
+                })
+                .clone()
         })
     }
 
@@ -285,7 +301,7 @@ impl PlayerController {
     pub fn next_due(&self, body: &BodyState, step: IVec2, now: Tick, rate: TickRate) -> Tick {
         let is_busy =
             self.session.is_none() || self.triggers.is_noticed() || self.commands.len() > BACKLOG;
-        let Some(last_sent) = self.last_sent.filter(|_| !is_busy) else { return now + 1 };
+        let Some(last_sent) = self.last_sent.as_ref().filter(|_| !is_busy) else { return now + 1 };
         let is_moving = step != IVec2::ZERO;
         let has_changed =
             is_moving || last_sent.kinetics != body.kinetics || last_sent.ack != self.ack;
@@ -330,7 +346,11 @@ mod tests {
             let mut body = BodyState::standing(IVec2::ZERO, Body::new().movement(rate), true);
             for seq in start + 1..start + 7 {
                 let (now, intent) = (Tick(seq), Intent { facing: seq as u8, ..Intent::default() });
-                controller.queue_input(Input { seq, tick: now.back(1), intent }, now, rate);
+                controller.queue_input(
+                    Input { seq, tick: now.back(1), intent, ability: None },
+                    now,
+                    rate,
+                );
                 controller.apply_inputs(&mut body, now, rate);
                 assert_eq!(
                     controller.own_state(&body, now, rate).map(|own| (own.ack, own.facing)),

@@ -7,6 +7,7 @@ use zonecast_protocol::downstream::BAD_COMMAND;
 use zonecast_protocol::saved::Topic;
 use zonecast_protocol::{PackError, Raw};
 
+use super::ability::use_ability;
 use super::input::{EntityInput, Hook};
 use crate::game::{Character, Context, Entity};
 use crate::handler::HandlerRun;
@@ -113,6 +114,7 @@ pub(crate) fn handle_character<C: Character>(
             tracing::debug!("a player has left");
             character.on_leave(ctx)
         }
+        EntityInput::Hook(Hook::Ability(index)) => use_ability(character, *index, ctx),
         EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
         EntityInput::Hook(Hook::Enter(number)) => {
             let (view, space) = (ctx.run.view.clone(), ctx.run.space);

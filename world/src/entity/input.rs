@@ -52,6 +52,8 @@ pub(crate) enum Hook {
     /// The entity may be on another map by now, or the area no longer exist.
     Exit(Arc<Area>),
     Walked(Walked),
+    /// Its player has asked for the ability with this index.
+    Ability(u8),
 }
 
 impl Hook {
@@ -67,6 +69,7 @@ impl Hook {
             Hook::Enter(_) => "on_enter",
             Hook::Exit(_) => "on_exit",
             Hook::Walked(_) => "on_walked",
+            Hook::Ability(_) => "on_ability",
         }
     }
 }

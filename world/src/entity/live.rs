@@ -8,13 +8,13 @@ use glam::IVec2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::prefetch;
-use zonecast_protocol::changes::{Batch, Change, Private};
+use zonecast_protocol::changes::{Audience, Batch, Change, Private, PublishedEvent};
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
 use zonecast_protocol::saved::{EntityMeta, Record, Timer, Timers, Topic, TransformDelta};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Group, KindId, Raw, SessionKey, Space, Tick};
+use zonecast_protocol::{EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick};
 
 use super::controller::PlayerController;
 use crate::rules::{Mismatch, RuleTables, Visibility};
@@ -85,6 +85,7 @@ impl LiveEntity {
             is_placed: Some(false),
             own_body: Some(0),
             walls: is_character.then(|| walls_at(map, at)),
+            rate: rules.rate,
             ..EntityMeta::default()
         };
         LiveEntity {
@@ -241,7 +242,7 @@ impl LiveEntity {
     pub fn travel_to(&mut self, at: IVec2, now: Tick) {
         Arc::make_mut(&mut self.meta).arrived = now;
         self.body.teleport(at);
-        self.body.intent.direction = IVec2::ZERO;
+        (self.body.intent.direction, self.body.effects) = (IVec2::ZERO, None);
         self.drop_goal();
         (self.published, self.segment, self.unsaved) = (None, None, true);
         if let Some(controller) = &mut self.controller {
@@ -328,7 +329,7 @@ impl LiveEntity {
 
     pub fn checksum(&self) -> u32 {
         let calls = self.controller.as_ref().map(|p| (p.character.stream, p.character.last_call));
-        FxBuildHasher.hash_one((self.body, &self.fields, &self.timers[..], &self.meta, calls))
+        FxBuildHasher.hash_one((&self.body, &self.fields, &self.timers[..], &self.meta, calls))
             as u32
     }
 
@@ -362,6 +363,13 @@ impl LiveEntity {
         }
     }
 
+    /// Sends its player one of the engine's own events.
+    pub fn emit_to_player(&self, name: &str, data: Raw, batch: &mut Batch) {
+        let (from, audience, event) =
+            (self.id, Audience::Player(self.id), Named { name: name.into(), data });
+        batch.changes.push(Change::Event(PublishedEvent { from, audience, reliable: true, event }));
+    }
+
     /// Notes the result of its player's command, and tells the player.
     pub fn finish_command(&mut self, delivery: Delivery, verdict: Verdict, batch: &mut Batch) {
         self.unsaved |= matches!(delivery, Delivery::Durable { .. });
@@ -377,7 +385,7 @@ impl LiveEntity {
 
     /// Takes the body as a handler left it.
     pub fn set_body(&mut self, body: BodyState, rules: &RuleTables, batch: &mut Batch) {
-        let before = std::mem::replace(&mut self.body, body);
+        let before = std::mem::replace(&mut self.body, body.clone());
         if body.movement.radius != before.movement.radius {
             batch.changes.push(Change::Radius(self.id, self.own_radius(rules)));
         }
@@ -419,6 +427,12 @@ pub(crate) fn check_record(
 ) -> Result<(KindId, Arc<[Raw]>), Vec<Mismatch>> {
     // It is ahead of the world if a later game was stopped in the middle of a migration.
     rules.migrations.check_reach(record.version).map_err(|cause| vec![Mismatch::other(cause)])?;
+    if record.entity_meta.rate != rules.rate {
+        let saved = record.entity_meta.rate.per_second();
+        return Err(vec![Mismatch::other(format!(
+            "a change to {saved} ticks a second was cut short: start once at that rate to finish it"
+        ))]);
+    }
     let kind =
         rules.kind_named(&record.kind).ok_or_else(|| vec![Mismatch::lost_kind(&record.kind)])?;
     if record.character.is_some() && kind != rules.character.0 {

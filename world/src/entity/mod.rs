@@ -1,5 +1,6 @@
 //! One entity: what its zone holds of it, the state that its actor holds, and its player's side.
 
+mod ability;
 mod controller;
 mod dispatch;
 mod input;

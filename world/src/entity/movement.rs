@@ -5,9 +5,11 @@
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::ControllerState;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::changes::{Batch, Change, Private};
+use zonecast_protocol::downstream::Own;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::{Space, Tick, TickRate, ZoneKey};
 
@@ -19,8 +21,8 @@ impl LiveEntity {
     /// Moves the body one tick, and publishes what observers could not have worked out.
     pub fn advance(&mut self, rules: &RuleTables, batch: &mut Batch) {
         let (now, before) = (batch.tick, self.body.position());
-        self.body.kinetics = self.body.stepped(&rules.map(batch.zone.space).terrain);
-        (self.body.intent.jump, self.simulated_to) = (false, now);
+        self.body.step(rules.rate.step_to(now, &rules.map(batch.zone.space).terrain));
+        self.simulated_to = now;
         let (position, facing) = (self.body.position(), self.body.intent.facing);
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
         let motion = Motion { tick: now, position, velocity: position - before, facing, snap };
@@ -52,7 +54,11 @@ impl LiveEntity {
         if let Some(own) =
             self.controller.as_mut().and_then(|it| it.own_state(&self.body, now, rules.rate))
         {
-            self.send_private(Private::Own(own), batch);
+            let cooling = self.meta.cooldowns.iter().filter(|(_, ready)| *ready > now);
+            let cooldowns = cooling
+                .filter_map(|(name, ready)| Some((rules.ability_named(name)?, *ready)))
+                .collect();
+            self.send_private(Private::Own(Own { cooldowns, ..own }.into()), batch);
         }
     }
 
@@ -68,8 +74,8 @@ impl LiveEntity {
             if let Some(controller) = &mut self.controller {
                 controller.apply_inputs(&mut self.body, Tick(tick), rate);
             }
-            self.body.kinetics = self.body.stepped(terrain);
-            (self.body.intent.jump, self.moved_since_save) = (false, true);
+            self.body.step(rate.step_to(Tick(tick), terrain));
+            self.moved_since_save = true;
         }
         self.reset_prediction();
     }
@@ -112,33 +118,41 @@ impl LiveEntity {
         if let Some(controller) = &self.controller {
             due = due.min(controller.next_due(&self.body, self.step(), now, rate));
         }
-        self.due = now + 1 + self.steady_ticks(map, now, due.since(now + 1));
+        self.due = now + 1 + self.steady_ticks(map, rate, now, due.since(now + 1));
     }
 
     /// For how many of the next ticks, up to `most`, it is sure only to keep its velocity.
-    fn steady_ticks(&self, map: &MapRules, now: Tick, most: u64) -> u64 {
+    fn steady_ticks(&self, map: &MapRules, rate: TickRate, now: Tick, most: u64) -> u64 {
         let (Some(motion), Some(segment)) = (self.published, self.segment) else { return 0 };
         let triggers = self.controller.as_ref().map(|controller| &controller.triggers);
         // Areas are checked before a tick's move, and so on the tick after a teleport.
         let has_landed = triggers.is_some() && motion.snap && motion.tick == now;
-        if most == 0 || self.meta.goal.is_some() || has_landed {
+        if most == 0 || self.meta.goal.is_some() || has_landed || self.body.effects.is_some() {
             return 0;
         }
         if motion.velocity == IVec3::ZERO {
-            return if self.body.is_idle() { most } else { 0 };
+            return if self.body.is_idle(&map.terrain) { most } else { 0 };
         }
         let (kinetics, here, terrain) = (self.body.kinetics, self.body.ground(), &map.terrain);
         let (step, radius) = (kinetics.walk, self.body.movement.radius);
         let steady = ControllerState { position: (here + step).extend(0), ..kinetics };
+        // A gentle acceleration can leave one tick's velocity as it is, and still change the next one's.
+        let instant = self.body.movement.with_fine([0, 0]);
         if motion.velocity != step.extend(0)
             || triggers.is_some_and(|triggers| !triggers.is_outside_all_areas())
-            || self.body.stepped(terrain) != steady
+            || kinetics.step(
+                self.body.intent,
+                &instant,
+                &NO_EFFECTS,
+                rate.step_to(now + 1, terrain),
+            ) != steady
         {
             return 0;
         }
         let is_plain = |ticks: &u64| {
             let there = here + step * *ticks as i32;
             terrain.is_open(here, there, radius)
+                && terrain.is_plain(here, there)
                 && (triggers.is_none() || !map.may_enter_area(here, there))
         };
         let most = most.min(segment.end().since(now)).min(ticks_in_zone(terrain, here, step));
@@ -162,7 +176,7 @@ impl LiveEntity {
             (self.moved_since_save, self.unchecked) = (true, true);
         }
         if let Some(controller) = &mut self.controller {
-            controller.usage.fade(tick.since(self.simulated_to));
+            controller.usage.fade(tick.since(self.simulated_to), self.meta.rate);
         }
         self.simulated_to = tick;
     }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use zonecast_protocol::EntityId;
 
 use super::context::Context;
-use crate::rules::{Outcome, State, refuse};
+use crate::rules::{Ability, Outcome, State, refuse};
 use crate::space::{Area, Body};
 
 /// A kind of thing in the world. Each one is an actor that alone owns its state, and changes
@@ -218,6 +218,9 @@ pub trait Character: Entity {
     /// What a client may ask for: an enum marked `#[zonecast::data]`.
     type Command: DeserializeOwned;
 
+    /// What a player can do to its motion, with prediction. A page starts one with `world.use(name)`.
+    const ABILITIES: &'static [Ability] = &[];
+
     /// A new player's character. `name` has 1 to 24 characters. By default no other character has it.
     ///
     /// ```
@@ -251,6 +254,27 @@ pub trait Character: Entity {
     /// # }
     /// ```
     fn on_command(&mut self, command: Self::Command, ctx: &mut Context<Self::Mail>) -> Outcome;
+
+    /// One of its [abilities](Character::ABILITIES) starts. Its cooldown has been checked and its cost paid.
+    /// Refusing undoes all that, and the client takes the motion back.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # use std::time::Duration;
+    /// # #[derive(State, Default)] struct Player { is_carrying_flag: bool }
+    /// # impl Entity for Player { type Mail = (); }
+    /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
+    /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
+    /// const ABILITIES: &[Ability] = &[Ability::blink("blink", metres(6)).cooldown(Duration::from_secs(5))];
+    ///
+    /// fn on_ability(&mut self, _name: &str, _: &mut Context<()>) -> Outcome {
+    ///     if self.is_carrying_flag { refuse("the flag is too heavy") } else { Ok(()) }
+    /// }
+    /// # }
+    /// ```
+    fn on_ability(&mut self, _name: &str, _ctx: &mut Context<Self::Mail>) -> Outcome {
+        Ok(())
+    }
 
     /// The character has come into the world, before any mail that waited for it. A reconnection
     /// while it lingers is not a join, and coming back after a restart is.
@@ -303,12 +327,7 @@ pub trait Character: Entity {
     /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
     /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
     /// fn on_enter(&mut self, area: &Area, ctx: &mut Context<()>) -> Outcome {
-    ///     match area.tag.as_str() {
-    ///         "portal" if self.level < 5 => return refuse("come back at level 5"),
-    ///         "swamp" => ctx.set_body(Self::BODY.speed(metres(2))),
-    ///         _ => {}
-    ///     }
-    ///     Ok(())
+    ///     if area.tag == "portal" && self.level < 5 { refuse("come back at level 5") } else { Ok(()) }
     /// }
     /// # }
     /// ```
@@ -327,8 +346,8 @@ pub trait Character: Entity {
     /// # impl Character for Player { type Command = (); fn new(_: &str) -> Self { Self::default() }
     /// # fn on_command(&mut self, _: (), _: &mut Context<()>) -> Outcome { Ok(()) }
     /// fn on_exit(&mut self, area: &Area, ctx: &mut Context<()>) -> Outcome {
-    ///     if area.tag == "swamp" {
-    ///         ctx.set_body(Self::BODY);
+    ///     if area.tag == "guild hall" {
+    ///         ctx.leave_group("guild hall");
     ///     }
     ///     Ok(())
     /// }

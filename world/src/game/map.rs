@@ -1,7 +1,7 @@
 //! A map as a game describes it: its geometry, where players start, and what lives there.
 
 use glam::IVec2;
-use zonecast_maths::map::{Landmark, Layout, Projection, Wall};
+use zonecast_maths::map::{Landmark, Layout, Projection, Surface, SurfaceArea, Wall};
 use zonecast_protocol::Raw;
 
 use super::entity::Entity;
@@ -52,9 +52,10 @@ impl Map {
     /// let arena = Map::between("arena", IVec2::splat(metres(-25)), IVec2::splat(metres(25)));
     /// ```
     pub fn between(name: &str, min: IVec2, max: IVec2) -> Map {
-        let (name, walls, landmarks) = (name.into(), Vec::new(), Vec::new());
+        let (name, (walls, landmarks, surfaces)) = (name.into(), Default::default());
         let zone_size = metres(64);
-        let layout = Layout { name, min, max, zone_size, walls, landmarks, projection: None };
+        let layout =
+            Layout { name, min, max, zone_size, walls, landmarks, projection: None, surfaces };
         Map { layout, features: MapFeatures::default(), placements: Vec::new() }
     }
 
@@ -81,6 +82,29 @@ impl Map {
     /// ```
     pub fn block(&mut self, tag: &str, from: IVec2, to: IVec2) -> &mut Map {
         self.wall(tag, [from, IVec2::new(to.x, from.y), to, IVec2::new(from.x, to.y)])
+    }
+
+    /// Adds a polygon of water, mud, ice or the like. It lies on top of those added before. `tag` tells the page
+    /// how to draw it.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut town = Map::new("town", at(100, 100));
+    /// town.surface("water", [at(0, 70), at(30, 80), at(25, 100), at(0, 100)], Surface::new().speed(50));
+    /// ```
+    pub fn surface(
+        &mut self,
+        tag: &str,
+        corners: impl IntoIterator<Item = IVec2>,
+        surface: Surface,
+    ) -> &mut Map {
+        self.layout.surfaces.push(SurfaceArea {
+            tag: tag.into(),
+            points: corners.into_iter().collect(),
+            surface,
+        });
+        self
     }
 
     /// Adds a round place for the page to draw, and for

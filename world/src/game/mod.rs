@@ -8,6 +8,9 @@ mod players;
 mod queries;
 mod rooms;
 mod spawning;
+mod speed_effects;
+
+pub use zonecast_maths::map::Surface;
 
 pub use self::context::Context;
 pub use self::entity::{Character, Entity, Walked};
@@ -19,8 +22,8 @@ pub use crate::characters::Found;
 pub use crate::combat::{Lag, Ray, Seen};
 pub use crate::handler::Other;
 pub use crate::rules::{
-    Field, FieldRef, Migration, Outcome, Refusal, Saved, State, Tracked, Untracked, Visibility,
-    refuse,
+    Ability, Field, FieldRef, Migration, Outcome, Refusal, Saved, State, Tracked, Untracked,
+    Visibility, refuse,
 };
 pub use crate::space::{Area, Body, metres};
 pub use crate::trade::{Trade, TradeStep, Trader};

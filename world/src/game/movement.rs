@@ -185,7 +185,8 @@ impl<M: Serialize> Context<'_, M> {
         }
     }
 
-    /// Shoves the body about `distance` in `direction`, over the next half second. Walls stop it.
+    /// Shoves the body about `distance` in `direction`, over the next half second. Walls stop it. A player's
+    /// client eases into that.
     ///
     /// ```
     /// # use zonecast::*;
@@ -194,8 +195,18 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn push(&mut self, direction: IVec2, distance: i32) {
-        // A push loses a quarter each tick, so it travels four times its first step.
-        let push = self.run.body.kinetics.push + with_length(direction, distance / 4);
+        let context = self.run.view.step(self.run.space);
+        let travel = |first: i32| {
+            let steps =
+                std::iter::successors(Some(IVec2::new(first, 0)), |&it| Some(context.fade(it)));
+            steps.map(|it| it.x).take_while(|&it| it > 0).sum::<i32>()
+        };
+        // The greatest first step that does not go too far, bit by bit.
+        let bits = (0..=MAX_SPEED.ilog2()).rev().map(|bit| 1 << bit);
+        let first = bits.fold(0, |first, bit| {
+            if travel(first | bit) <= distance.saturating_abs() { first | bit } else { first }
+        });
+        let push = self.run.body.kinetics.push + with_length(direction, first * distance.signum());
         let speed = length(push.as_i64vec2()).min(MAX_SPEED.into());
         self.run.body.kinetics.push = with_length(push, speed as i32);
     }

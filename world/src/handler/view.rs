@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use glam::IVec2;
+use zonecast_maths::controller::StepContext;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
 use crate::characters::NameIndex;
@@ -31,6 +32,11 @@ impl WorldView {
     /// The newest finished tick.
     pub fn latest(&self) -> Tick {
         self.tick.back(1)
+    }
+
+    /// What the controller needs for a body's move on this tick.
+    pub fn step(&self, space: Space) -> StepContext<'_> {
+        self.rules.rate.step_to(self.tick, &self.rules.map(space).terrain)
     }
 
     /// The oldest tick remembered.

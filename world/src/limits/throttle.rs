@@ -6,6 +6,7 @@
 //! are the first to wait, and nobody waits for long in a world that has time to spare.
 
 use serde::{Deserialize, Serialize};
+use zonecast_protocol::TickRate;
 
 /// What things cost, in units of very roughly a microsecond. They are counted and not timed, so that a
 /// replay comes to the same.
@@ -31,16 +32,16 @@ pub(crate) mod cost {
     }
 }
 
-/// Usage loses one part in this many on each tick, so it is about what the last 2 s have cost.
-const FADE: u32 = 40;
+/// Usage fades on each tick, so that it is about what the last so many seconds have cost.
+const FADE_SECONDS: u32 = 2;
 /// The lowest limit. It allows about 20 plain commands a second, which no overload takes away.
 const FLOOR: u32 = 600;
 /// The limit while nobody waits. It bounds what a crowd's first burst can cost.
 const RESTING: u32 = 4 * FLOOR;
 /// A tick with fewer commands than this is not slow because of them.
 const MIN_COMMANDS_TO_THROTTLE: u32 = 50;
-/// For this many ticks after an overload, the limit rises slowly.
-const WARY_TICKS: u32 = 100;
+/// For this long after an overload, the limit rises slowly.
+const WARY_SECONDS: u32 = 5;
 
 /// What one character's commands have cost of late.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -52,12 +53,12 @@ impl CommandUsage {
     }
 
     /// Lets so many ticks pass.
-    pub fn fade(&mut self, ticks: u64) {
+    pub fn fade(&mut self, ticks: u64, rate: TickRate) {
         for _ in 0..ticks {
             if self.0 == 0 {
                 return;
             }
-            self.0 -= self.0.div_ceil(FADE);
+            self.0 -= self.0.div_ceil(FADE_SECONDS * rate.per_second());
         }
     }
 
@@ -114,12 +115,12 @@ impl Throttle {
     }
 
     /// Sets the limit for the next tick, given whether the last one took too long.
-    pub fn adjust(&mut self, was_slow: bool) {
+    pub fn adjust(&mut self, was_slow: bool, rate: TickRate) {
         let CommandLoad { commands, has_waiting, is_excessive } = self.demand;
         let limit = self.limit;
         self.wary_for = self.wary_for.saturating_sub(1);
         self.limit = if is_excessive || was_slow && commands >= MIN_COMMANDS_TO_THROTTLE {
-            self.wary_for = WARY_TICKS;
+            self.wary_for = WARY_SECONDS * rate.per_second();
             FLOOR.max(limit - limit / 4)
         } else if has_waiting && !was_slow {
             limit.saturating_add(limit / if self.is_wary() { 128 } else { 8 })

@@ -29,7 +29,8 @@ pub struct WorldLoader {
 impl WorldLoader {
     /// Starts with an empty world. `seed` is used if no saved one is added.
     pub fn new(rules: Arc<Rules>, seed: u64) -> WorldLoader {
-        let meta = Meta::new(&rules.game, seed, rules.migrations.version());
+        let meta =
+            Meta { rate: rules.rate, ..Meta::new(&rules.game, seed, rules.migrations.version()) };
         WorldLoader {
             sim: Simulation::new(rules, meta, 0),
             accounts: Accounts::default(),
@@ -51,7 +52,11 @@ impl WorldLoader {
         match entry {
             SavedEntry::Meta(meta) => {
                 check_world(rules, &meta)?;
-                assert_eq!(meta.version, commits.meta.version, "the world has been upgraded");
+                assert_eq!(
+                    (meta.version, meta.rate),
+                    (commits.meta.version, rules.rate),
+                    "the world has been upgraded"
+                );
                 commits.meta = meta;
             }
             // Its room ended with the process that ran it.

@@ -2,6 +2,7 @@
 
 mod error;
 mod loader;
+mod rate_change;
 mod upgrade;
 
 pub use self::error::{Mismatches, OpenError};

@@ -1,13 +1,14 @@
-//! Taking saved entries through a game's migrations.
+//! Taking saved entries through a game's migrations, and to its tick rate.
 
 use std::sync::Arc;
 
-use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::{
     Envelope, EnvelopeId, MailStage, Meta, Record, SavedEntry, ServiceRequest, Topic,
 };
+use zonecast_protocol::{EntityId, RateChange};
 
 use super::error::OpenError;
+use super::rate_change::{change_envelope, change_meta, change_record};
 use crate::entity::check_record;
 use crate::mail::{bounce, refund_mail};
 use crate::rules::Mismatch;
@@ -32,14 +33,34 @@ pub struct Upgrade<'a> {
     rules: &'a Rules,
     /// The version of the world's messages.
     version: u32,
+    rate_change: Option<RateChange>,
 }
 
 impl Upgrade<'_> {
     /// Starts a pass, if the world that has this meta needs one.
     pub fn needed<'a>(rules: &'a Rules, meta: &Meta) -> Result<Option<Upgrade<'a>>, OpenError> {
         check_world(rules, meta)?;
-        Ok((meta.version < rules.migrations.version())
-            .then_some(Upgrade { rules, version: meta.version }))
+        let rate_change = (meta.rate != rules.rate).then_some(RateChange {
+            from: meta.rate,
+            to: rules.rate,
+            now: meta.tick,
+        });
+        let is_needed = meta.version < rules.migrations.version() || rate_change.is_some();
+        Ok(is_needed.then_some(Upgrade { rules, version: meta.version, rate_change }))
+    }
+
+    /// What it does, in a few words that can be a part of a file's name.
+    pub fn name(&self) -> String {
+        match self.rate_change.filter(|_| self.version == self.version()) {
+            Some(change) => format!("tick-rate-{}", change.to.per_second()),
+            None => format!("migration-{}", self.version()),
+        }
+    }
+
+    /// Whether an earlier start, which was cut short, has taken this record through it.
+    pub fn has_reached(&self, record: &Record) -> bool {
+        record.version > self.version
+            || self.rate_change.is_some_and(|it| it.to == record.entity_meta.rate)
     }
 
     /// The version that it leads to.
@@ -49,9 +70,14 @@ impl Upgrade<'_> {
 
     /// Upgrades one entry.
     pub fn entry(&self, entry: SavedEntry) -> Result<Upgraded, OpenError> {
-        let Upgrade { rules, version } = *self;
+        let Upgrade { rules, version, rate_change } = *self;
         match entry {
-            SavedEntry::Meta(meta) => Ok(Upgraded::Meta(rules.migrations.upgrade_meta(meta))),
+            SavedEntry::Meta(meta) => {
+                let meta = rules.migrations.upgrade_meta(meta);
+                Ok(Upgraded::Meta(
+                    rate_change.into_iter().fold(meta, |meta, it| change_meta(it, meta)),
+                ))
+            }
             SavedEntry::Account(..) => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
             SavedEntry::Envelope(id, envelope) if envelope.stage == MailStage::Prompt => {
@@ -66,7 +92,10 @@ impl Upgrade<'_> {
             SavedEntry::Envelope(id, envelope) => {
                 let failed = |cause| OpenError::envelope(&envelope, Mismatch::other(cause));
                 let mail = rules.migrations.upgrade_mail(version, &envelope).map_err(failed)?;
-                let envelope = mail.map(|mail| Envelope { mail, ..envelope });
+                let mut envelope = mail.map(|mail| Envelope { mail, ..envelope });
+                if let Some(change) = rate_change {
+                    envelope = envelope.map(|it| change_envelope(change, rules, it));
+                }
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))
             }
@@ -74,7 +103,11 @@ impl Upgrade<'_> {
                 let (id, kind) = (record.id, record.kind.clone());
                 Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
                 let failed = |cause| OpenError::entity(id, &kind, vec![Mismatch::other(cause)]);
-                let record = rules.migrations.upgrade(record).map_err(failed)?;
+                let mut record = rules.migrations.upgrade(record).map_err(failed)?;
+                if let Some(change) = rate_change {
+                    let changed = record.map(|it| change_record(change, rules, it)).transpose();
+                    record = changed.map_err(|it| OpenError::entity(id, &kind, it))?;
+                }
                 if let Some(record) = &record {
                     check_record(rules, record).map_err(|it| OpenError::entity(id, &kind, it))?;
                 }

@@ -21,6 +21,9 @@ pub(crate) struct KindRules {
     pub check_field: fn(usize, &[u8]) -> Result<(), PackError>,
     /// Whether it reads this mail without leaving any part out.
     pub check_mail: fn(&Raw) -> Result<(), PackError>,
+    /// These decode a field or a piece of mail by its type, and encode it again.
+    pub recode_field: fn(usize, &Raw) -> Result<Raw, PackError>,
+    pub recode_mail: fn(&Raw) -> Result<Raw, PackError>,
     pub is_trader: bool,
     /// How near a player has to come for it to notice; 0 if it never does.
     pub trigger_radius: i32,

@@ -1,5 +1,6 @@
 //! A game's rules as data: the shape of each kind's state, its maps and its migrations. `setup` builds them.
 
+mod ability;
 mod kind;
 mod migration;
 mod mismatch;
@@ -8,6 +9,8 @@ mod state;
 mod tables;
 mod tracked;
 
+pub use self::ability::Ability;
+pub(crate) use self::ability::{MAX_PERCENT, check_abilities, effect_key};
 pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
 pub(crate) use self::migration::Migrations;
 pub use self::migration::{Migration, Saved};
@@ -15,7 +18,7 @@ pub use self::mismatch::Mismatch;
 pub(crate) use self::mismatch::list_mismatches;
 pub use self::outcome::{Outcome, Refusal, refuse};
 pub use self::state::{Field, State, Visibility};
-pub(crate) use self::state::{changed_fields, copy_of, fields_of, state_from};
+pub(crate) use self::state::{changed_fields, copy_of, fields_of, recode_field, state_from};
 pub(crate) use self::tables::{NOWHERE, NewCharacter};
 pub use self::tables::{RuleTables, RulesError, Tuning};
 pub use self::tracked::{FieldRef, Tracked, Untracked};

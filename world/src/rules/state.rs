@@ -122,6 +122,14 @@ pub(crate) fn fields_of<S: State>(mut state: S) -> Arc<[Raw]> {
     (0..S::FIELDS.len()).map(encode).collect()
 }
 
+/// A field's value, after it has been decoded and encoded again.
+pub(crate) fn recode_field<S: State>(index: usize, value: &Raw) -> Result<Raw, PackError> {
+    let (mut state, mut bytes) = (S::default(), Vec::new());
+    state.set_field(index, value.bytes())?;
+    state.put_field(index, &mut bytes);
+    Ok(Raw::new(&bytes))
+}
+
 /// The error names the field that did not decode.
 pub(crate) fn state_from<S: State>(fields: &[Raw]) -> Result<S, String> {
     let mut state = S::default();

@@ -10,7 +10,7 @@ use zonecast_maths::controller::Movement;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Files, Netcode, WorldInfo};
 use zonecast_protocol::saved::Record;
-use zonecast_protocol::schema::{KindId, KindSchema};
+use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
 use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key};
 
 use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
@@ -27,6 +27,8 @@ pub(crate) type NewCharacter = fn(&str) -> Arc<[Raw]>;
 /// The operator's settings that the simulation obeys.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Tuning {
+    /// The ticks in a second, in place of the game's choice.
+    pub tick_rate: Option<u32>,
     /// The side of a zone, in millimetres.
     pub zone_size: i32,
     /// How long a character stays in the world after its connection ends.
@@ -44,6 +46,7 @@ pub struct Tuning {
 impl Default for Tuning {
     fn default() -> Tuning {
         Tuning {
+            tick_rate: None,
             zone_size: metres(64),
             linger: Duration::from_secs(5),
             max_rewind: Duration::from_millis(600),
@@ -77,6 +80,7 @@ pub struct RuleTables {
     pub(crate) rate: TickRate,
     pub(crate) tuning: Tuning,
     pub(crate) kinds: Vec<KindRules>,
+    pub(crate) abilities: Vec<AbilitySchema>,
     pub(crate) migrations: Migrations,
     pub(crate) services: Vec<String>,
     pub(crate) rooms: Vec<String>,
@@ -187,6 +191,10 @@ impl RuleTables {
         self.kinds.iter().position(|kind| *kind.name == *name).map(|index| index as KindId)
     }
 
+    pub(crate) fn ability_named(&self, name: &str) -> Option<u8> {
+        self.abilities.iter().position(|ability| ability.name == name).map(|index| index as u8)
+    }
+
     pub(crate) fn movement(&self, kind: KindId) -> Movement {
         self.kind(kind).body.movement(self.rate)
     }
@@ -233,6 +241,7 @@ impl RuleTables {
             is_cluster: false,
             rate: self.rate,
             kinds: self.kinds.iter().map(describe).collect(),
+            abilities: self.abilities.clone(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),
             netcode,
             files,

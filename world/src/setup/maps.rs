@@ -58,7 +58,13 @@ fn prepare(rules: &RuleTables, map: Map) -> Result<MapRules, String> {
     let (least, most) = (layout.min - MAX_SIDE, layout.max + MAX_SIDE);
     let walls = layout.walls.iter().map(|wall| ("wall", &wall.tag, &wall.points, 2));
     let areas = map.features.areas.iter().map(|area| ("area", &area.tag, &area.corners, 3));
-    for (what, tag, corners, fewest) in walls.chain(areas) {
+    let surfaces = layout.surfaces.iter().map(|area| ("surface", &area.tag, &area.points, 3));
+    for area in &layout.surfaces {
+        area.surface
+            .check()
+            .map_err(|why| format!("a `{}` surface is out of range: {why}", area.tag))?;
+    }
+    for (what, tag, corners, fewest) in walls.chain(areas).chain(surfaces) {
         if corners.len() < fewest || corners.iter().any(|it| it.clamp(least, most) != *it) {
             return Err(format!(
                 "a `{tag}` {what} has under {fewest} corners, or one far off the map"

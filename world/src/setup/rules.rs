@@ -4,14 +4,14 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use zonecast_protocol::{KindId, TickRate, pack};
+use zonecast_protocol::{KindId, Raw, TickRate, pack};
 
 use super::maps::add_maps;
 use crate::entity::{DecodeState, KindHandlers, Typed, handle_character, handle_common};
 use crate::game::{Character, Entity, Map};
 use crate::rules::{
-    KindRules, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter, RuleTables, RulesError,
-    Tuning, fields_of, state_from,
+    Ability, KindRules, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter, RuleTables,
+    RulesError, Tuning, check_abilities, fields_of, recode_field, state_from,
 };
 use crate::trade::{TradeHandler, Trader, handle_trade_message, saves_its_trade};
 
@@ -28,6 +28,9 @@ pub struct Kinds {
     /// Each with the types of the mail that it makes.
     rooms: Vec<(String, Vec<TypeId>)>,
     character_mail: Option<TypeId>,
+    abilities: &'static [Ability],
+    /// The game's choice of ticks a second, which [`Tuning`] can overrule.
+    pub tick_rate: Option<u32>,
 }
 
 impl Kinds {
@@ -40,6 +43,8 @@ impl Kinds {
             defaults: fields_of(E::default()),
             check_field: E::check_field,
             check_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(drop),
+            recode_field: recode_field::<E>,
+            recode_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(|it| Raw::of(&it)),
             is_trader: false,
             trigger_radius: E::SENSES.clamp(0, MAX_TRIGGER_RADIUS),
             is_singleton: false,
@@ -54,7 +59,7 @@ impl Kinds {
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
-        self.character_mail = Some(TypeId::of::<C::Mail>());
+        (self.character_mail, self.abilities) = (Some(TypeId::of::<C::Mail>()), C::ABILITIES);
         self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
         self.push::<C>(|fields| Ok(Box::new(Typed(state_from::<C>(fields)?, handle_character))));
     }
@@ -126,9 +131,12 @@ impl Rules {
         tuning: Tuning,
         add_maps: impl FnOnce(&mut RuleTables) -> Result<(), String>,
     ) -> Result<Rules, String> {
+        let chosen =
+            |ticks| TickRate::new(ticks).ok_or(format!("the tick rate is 10 to 60, not {ticks}"));
         let mut rules = RuleTables {
             game: game.into(),
-            rate: TickRate::default(),
+            rate: tuning.tick_rate.or(kinds.tick_rate).map_or(Ok(TickRate::default()), chosen)?,
+            abilities: Vec::new(),
             tuning,
             character: kinds.character.ok_or("the game has no kind for players: call `player`")?,
             kinds: kinds.all,
@@ -157,6 +165,8 @@ impl Rules {
         if let Some(kind) = rules.kinds.iter().find(|it| it.is_singleton && it.body.is_solid) {
             return Err(format!("the singleton `{}` needs `BODY = Body::NONE`", kind.name));
         }
+        rules.abilities =
+            check_abilities(kinds.abilities, rules.kind(rules.character.0), rules.rate)?;
         rules.migrations.check_order()?;
         rules.migrations.check_kinds(|kind| rules.kind_named(kind).is_some())?;
         for (name, handler, is_saved) in kinds.traders {

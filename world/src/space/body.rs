@@ -1,6 +1,7 @@
 //! A kind's body, in the units a game thinks in: millimetres and seconds.
 
 use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
+use zonecast_maths::geometry::scale;
 use zonecast_protocol::TickRate;
 
 /// That many metres, in the millimetres that all lengths are given in.
@@ -100,7 +101,7 @@ impl Body {
         Body { height, ..self }
     }
 
-    /// Its top walking speed, each second, up to 160 m/s.
+    /// Its top walking speed, each second, up to 8 m a tick.
     ///
     /// ```
     /// # use zonecast::{Body, metres};
@@ -143,19 +144,56 @@ impl Body {
     }
 
     pub(crate) fn movement(&self, rate: TickRate) -> Movement {
-        // Rounding a gentle acceleration down to 0 would make it instant.
-        let change =
-            |each_second: i32| per_tick(per_tick(each_second, rate), rate).clamp(1, MAX_SPEED);
-        Movement {
-            speed: per_tick(self.speed, rate).clamp(0, MAX_SPEED),
-            acceleration: if self.acceleration > 0 { change(self.acceleration) } else { 0 },
+        let acceleration =
+            if self.acceleration > 0 { fine_change(self.acceleration, rate) } else { 0 };
+        let movement = Movement {
+            speed: per_tick(self.speed, rate),
             radius: self.radius.clamp(MIN_RADIUS, MAX_RADIUS),
-            jump: per_tick(self.jump, rate).clamp(0, MAX_SPEED),
-            gravity: change(self.gravity),
+            jump: self.jump_per_tick(self.jump, rate),
+            ..Movement::default()
+        };
+        movement.with_fine([acceleration, fine_change(self.gravity, rate)])
+    }
+
+    /// The first tick's rise in a jump that starts at `speed`. Gravity acts only after each tick, so this makes up
+    /// the difference, and the arc is that of the default rate at any other.
+    pub(crate) fn jump_per_tick(&self, speed: i32, rate: TickRate) -> i32 {
+        let lost = |rate: TickRate| self.gravity.max(0) / (2 * rate.per_second() as i32);
+        let extra = lost(TickRate::default()) - lost(rate);
+        if speed > 0 { per_tick(speed.saturating_add(extra), rate) } else { 0 }
+    }
+
+    /// The body that has this movement at `rate`, as nearly as that tells.
+    pub(crate) fn with_movement(self, movement: Movement, rate: TickRate) -> Body {
+        let ticks = rate.per_second() as i32;
+        let [acceleration, gravity] =
+            movement.fine().map(|it| scale(it, i64::from(ticks).pow(2), 256) as i32);
+        let extra = gravity / (2 * TickRate::default().per_second() as i32) - gravity / (2 * ticks);
+        let jump = if movement.jump > 0 { movement.jump * ticks - extra } else { 0 };
+        Body {
+            speed: movement.speed * ticks,
+            radius: movement.radius,
+            acceleration,
+            jump,
+            gravity,
+            ..self
         }
     }
 }
 
-fn per_tick(each_second: i32, rate: TickRate) -> i32 {
-    zonecast_maths::geometry::scale(each_second.into(), rate.tick_ms.into(), 1000) as i32
+/// A speed in millimetres a tick.
+pub(crate) fn per_tick(each_second: i32, rate: TickRate) -> i32 {
+    (scale(each_second.into(), 1, rate.per_second().into()) as i32).clamp(0, MAX_SPEED)
+}
+
+/// An acceleration in 256ths of a millimetre a tick, each tick. Rounding a gentle one down to 0 would make it
+/// instant.
+fn fine_change(each_second: i32, rate: TickRate) -> i64 {
+    let (each_second, ticks) = (i64::from(each_second), i64::from(rate.per_second()));
+    // Clients that know no fractions predict at the default rate.
+    let fine = match rate.is_default() {
+        true => scale(scale(each_second, 1, ticks), 1, ticks).max(1) * 256,
+        false => scale(each_second, 256, ticks * ticks).max(1),
+    };
+    fine.min(i64::from(MAX_SPEED) * 256)
 }

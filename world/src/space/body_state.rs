@@ -1,17 +1,23 @@
 //! A body as its zone holds it: position, velocity and intent, in the units of one tick.
 
+use std::sync::Arc;
+
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::controller::{ControllerState, Intent, Movement};
+use zonecast_maths::ability::{Effects, NO_EFFECTS};
+use zonecast_maths::controller::{ControllerState, Gait, Intent, Movement, StepContext};
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::Tick;
 use zonecast_protocol::recorded::Shape;
 
 /// One entity's place in space, and what it is trying to do there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct BodyState {
     pub kinetics: ControllerState,
     pub intent: Intent,
     pub movement: Movement,
+    /// `None` if there are none. They are never saved.
+    pub effects: Option<Arc<Effects>>,
     pub hittable: bool,
     /// Counts teleports, so that nobody draws a path through one.
     pub snaps: u8,
@@ -26,6 +32,7 @@ impl BodyState {
             kinetics,
             intent: Intent::default(),
             movement,
+            effects: None,
             hittable,
             snaps: 0,
             discontinuities: 0,
@@ -55,30 +62,65 @@ impl BodyState {
         let (own, other) = (self.parts(), other.parts());
         let [speed, acceleration, radius, jump, gravity, hittable] =
             std::array::from_fn(|bit| if bits >> bit & 1 == 1 { other[bit] } else { own[bit] });
-        self.movement = Movement { speed, acceleration, radius, jump, gravity };
+        let [speed, radius, jump] = [speed, radius, jump].map(|it| it as i32);
+        self.movement =
+            Movement { speed, radius, jump, ..self.movement }.with_fine([acceleration, gravity]);
         self.hittable = hittable == 1;
     }
 
-    fn parts(&self) -> [i32; 6] {
-        let Movement { speed, acceleration, radius, jump, gravity } = self.movement;
-        [speed, acceleration, radius, jump, gravity, self.hittable.into()]
+    fn parts(&self) -> [i64; 6] {
+        let (Movement { speed, radius, jump, .. }, [acceleration, gravity]) =
+            (self.movement, self.movement.fine());
+        [speed.into(), acceleration, radius.into(), jump.into(), gravity, self.hittable.into()]
+    }
+
+    pub fn effects(&self) -> &Effects {
+        self.effects.as_deref().unwrap_or(&NO_EFFECTS)
+    }
+
+    /// Gives it those of `effects` that apply on the tick `from` or later.
+    pub fn set_effects(&mut self, effects: &Effects, from: Tick) {
+        self.effects = Some(effects.left_at(from.0)).filter(|it| *it != NO_EFFECTS).map(Arc::new);
+    }
+
+    pub fn gait(&self, context: StepContext<'_>) -> Gait {
+        self.kinetics.gait(&self.movement, self.effects(), context)
     }
 
     /// Whether it stands still, and will go on doing so.
-    pub fn is_idle(&self) -> bool {
-        self.intent.direction == IVec2::ZERO && !self.intent.jump && self.kinetics.is_at_rest()
+    pub fn is_idle(&self, terrain: &Terrain) -> bool {
+        self.intent.direction == IVec2::ZERO
+            && !self.intent.jump
+            && self.kinetics.is_at_rest()
+            && self.effects.is_none()
+            && terrain.surface_at(self.ground()).current == IVec2::ZERO
     }
 
     /// The controller's state after this tick's move.
-    pub fn stepped(&self, terrain: &Terrain) -> ControllerState {
-        if self.is_idle() {
+    pub fn stepped(&self, context: StepContext<'_>) -> ControllerState {
+        if self.is_idle(context.terrain) {
             return self.kinetics;
         }
-        self.kinetics.step(self.intent, &self.movement, terrain)
+        self.kinetics.step(self.intent, &self.movement, self.effects(), context)
     }
 
+    /// Makes this tick's move.
+    pub fn step(&mut self, context: StepContext<'_>) {
+        (self.kinetics, self.intent.jump) = (self.stepped(context), false);
+        if let Some(effects) = self.effects.take() {
+            self.set_effects(&effects, Tick(context.tick + 1));
+        }
+    }
+
+    /// That ends a dash.
     pub fn teleport(&mut self, to: IVec2) {
         self.kinetics = ControllerState::at(to.extend(0));
+        self.effects.iter_mut().for_each(|effects| Arc::make_mut(effects).dash = None);
+        self.note_snap();
+    }
+
+    /// It has come to where it is without travelling.
+    pub fn note_snap(&mut self) {
         self.snaps = self.snaps.wrapping_add(1);
         self.discontinuities = self.discontinuities.wrapping_add(1);
     }

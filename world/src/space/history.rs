@@ -127,9 +127,9 @@ mod tests {
 
     #[test]
     fn segments_answer_as_a_copy_of_every_pose_on_every_tick_would() {
-        let (name, walls, landmarks, projection) = Default::default();
+        let (name, walls, landmarks, projection, surfaces) = Default::default();
         let (min, max, zone_size) = (IVec2::ZERO, IVec2::splat(64_000), 64_000);
-        let layout = Layout { name, min, max, zone_size, walls, landmarks, projection };
+        let layout = Layout { name, min, max, zone_size, walls, landmarks, projection, surfaces };
         let key = ZoneKey { space: Space::default(), x: 0, y: 0 };
         for seed in 0..10 {
             let (random, mut history) = (&mut Random::new(&[seed]), History::default());

@@ -10,6 +10,7 @@ mod segment;
 mod shut_in;
 mod zone_history;
 
+pub(crate) use self::body::per_tick;
 pub use self::body::{Body, metres};
 pub(crate) use self::body_state::BodyState;
 pub(crate) use self::history::History;

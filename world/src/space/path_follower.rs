@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
-use zonecast_maths::controller::FULL;
+use zonecast_maths::controller::{FULL, StepContext};
 use zonecast_maths::geometry::{bearing, distance_squared, length, with_length};
 use zonecast_maths::path::{Search, SearchStatus, is_direct, straighten};
 use zonecast_maths::terrain::Terrain;
@@ -31,9 +31,9 @@ const MAX_CLOSED: usize = 4;
 const GUARANTEED: u32 = 32;
 /// Beyond this, checking for a straight path costs more than searching.
 const MAX_DIRECT: i32 = metres(64);
-/// A body that has not come nearer to its next corner for this many ticks looks for another path, and
+/// A body that has not come nearer to its next corner for half a second looks for another path, and
 /// gives up if that does not help.
-const MAX_STUCK_TICKS: u8 = 10;
+const STUCK_MS: i32 = 500;
 const MAX_RETRIES: u8 = 3;
 
 /// What a zone has left to spend on finding paths in one tick.
@@ -201,11 +201,13 @@ impl PathFollower {
     }
 
     /// Sets the body's intent for this tick. Returns whether it has come to the end of its path.
-    pub fn steer(&mut self, body: &mut BodyState) -> bool {
-        let (here, speed) = (body.ground(), i64::from(body.movement.speed.max(1)));
+    pub fn steer(&mut self, body: &mut BodyState, context: StepContext<'_>) -> bool {
+        let gait = body.gait(context);
+        let (here, speed) = (body.ground(), i64::from(gait.speed.max(1)));
         let distance = |corner: &IVec2| length((*corner - here).as_i64vec2());
         // A body that cannot stop at once would circle a point that it had to hit exactly.
-        let within = if body.movement.acceleration > 0 { speed.max(100) } else { 10 };
+        let within = if gait.acceleration > 0 { speed.max(100) } else { 10 }
+            + length(gait.drift.as_i64vec2());
         while self.corners.pop_front_if(|corner| distance(corner) <= within).is_some() {
             (self.nearest, self.retries) = (None, 0);
         }
@@ -226,10 +228,10 @@ impl PathFollower {
             body.intent.facing = bearing(way);
         }
 
-        let gains = self.nearest.is_none_or(|nearest| left < nearest) || body.movement.speed == 0;
+        let gains = self.nearest.is_none_or(|nearest| left < nearest) || gait.speed == 0;
         self.stuck_for = if gains { 0 } else { self.stuck_for + 1 };
         self.nearest = Some(self.nearest.map_or(left, |nearest| nearest.min(left)));
-        if self.stuck_for > MAX_STUCK_TICKS {
+        if i32::from(self.stuck_for) * 1000 > STUCK_MS * context.ticks_per_second {
             *self = PathFollower { retries: self.retries + 1, ..PathFollower::default() };
         }
         false

@@ -119,7 +119,7 @@ impl World {
         for (zone, envelope) in sim.mail.route(|id| sim.directory.locate(id)) {
             sim.zones.inbox(zone).envelopes.push(envelope);
         }
-        sim.zones.throttle_players(sim.commits.meta.tick, &sim.directory.live);
+        sim.zones.throttle_players(sim.commits.meta.tick, sim.rules.rate, &sim.directory.live);
         cluster.iter_mut().for_each(|cluster| cluster.evacuate_zones(sim));
         self.make_requests()
     }

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use glam::IVec2;
 use zonecast_protocol::Raw;
 use zonecast_protocol::changes::{Change, Private};
+use zonecast_protocol::downstream::REFUSAL_EVENT;
 use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
 
 use super::work::TickWork;
-use crate::entity::{EntityInput, HandlerFailure, HandlerOutput, HandlerResult, LiveEntity};
+use crate::entity::{EntityInput, HandlerFailure, HandlerOutput, HandlerResult, Hook, LiveEntity};
 use crate::handler::HandlerEffect;
 use crate::limits::cost;
 use crate::mail::bounce;
@@ -55,6 +56,10 @@ pub(super) fn apply_result(
             entity.finish_command(delivery, verdict, &mut work.batch);
         }
         (EntityInput::Mail(envelope), Err(reason)) => work.outbox.extend(bounce(envelope, &reason)),
+        (EntityInput::Hook(Hook::Ability(index)), Err(reason)) => {
+            let data = Raw::of(&(&work.view.rules.abilities[usize::from(index)].name, reason));
+            entity.emit_to_player(REFUSAL_EVENT, data, &mut work.batch);
+        }
         // A timer that fails has nobody to return to.
         (EntityInput::Timer(Timer { topic, mail, .. }), Err(reason)) if topic != Topic::Spawn => {
             let envelope = Envelope { from: id, to: id, stage: MailStage::Returning, topic, mail };

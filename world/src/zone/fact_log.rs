@@ -7,7 +7,8 @@ use zonecast_protocol::{EntityId, Raw, Space, Tick};
 
 use crate::entity::{EntityInput, HandlerOutput, HandlerResult, Hook, LiveEntity};
 use crate::handler::HandlerEffect;
-use crate::space::{Area, MapRules};
+use crate::rules::RuleTables;
+use crate::space::Area;
 
 /// It holds nothing, and costs next to nothing, while the world is not recorded.
 #[derive(Debug, Default)]
@@ -36,7 +37,12 @@ impl FactLog {
     }
 
     /// A handler is about to run.
-    pub fn note_input(&mut self, input: &EntityInput, view: Option<&ClientView>, map: &MapRules) {
+    pub fn note_input(
+        &mut self,
+        input: &EntityInput,
+        view: Option<&ClientView>,
+        (rules, space): (&RuleTables, Space),
+    ) {
         self.cause = self.facts.is_some().then(|| match input {
             EntityInput::Spawn { .. } => HandlerCause::Spawn,
             EntityInput::Timer(timer) => HandlerCause::Timer(timer.topic, timer.mail.clone()),
@@ -52,9 +58,10 @@ impl FactLog {
                 let describe = |area: &Area| Raw::of(&[&area.tag, &area.name]);
                 let with = match hook {
                     Hook::Join | Hook::Leave => Raw::nil(),
-                    Hook::Enter(area) => describe(&map.features.areas[*area as usize]),
+                    Hook::Enter(area) => describe(&rules.map(space).features.areas[*area as usize]),
                     Hook::Exit(area) => describe(area),
                     Hook::Walked(how) => Raw::of(how),
+                    Hook::Ability(index) => Raw::of(&rules.abilities[usize::from(*index)].name),
                 };
                 HandlerCause::Hook(hook.name().into(), with)
             }

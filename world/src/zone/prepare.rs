@@ -3,12 +3,12 @@
 
 use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
-use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent};
+use zonecast_protocol::changes::Private;
 use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
-use zonecast_protocol::{EntityId, Named, Raw, SessionKey, Tick};
+use zonecast_protocol::{EntityId, Raw, SessionKey, Tick};
 
 use super::work::{Queued, TickWork};
 use crate::entity::{EntityInput, Hook, LiveEntity, Watcher, proximity_notice, session_replaced};
@@ -55,7 +55,10 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
 
     let Some(controller) = &mut entity.controller else { return };
     controller.apply_inputs(&mut entity.body, now, work.view.rules.rate);
-    controller.usage.fade(1);
+    controller.usage.fade(1, work.view.rules.rate);
+    let ability =
+        controller.ability.take().filter(|&it| usize::from(it) < work.view.rules.abilities.len());
+    work.queue.extend(ability.map(|index| (id, Queued::hook(Hook::Ability(index)))));
     work.queue.extend(controller.has_command_due(now).then_some((id, Queued::Commands)));
 
     let at = entity.body.ground();
@@ -108,20 +111,14 @@ fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Op
             let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
             // A handler may yet teleport the body on this very tick, so the tick would not do.
             let data = Raw::of(&(entity.body.snaps, corners));
-            let event = Named { name: PATH_EVENT.into(), data };
-            let (from, audience) = (entity.id, Audience::Player(entity.id));
-            work.batch.changes.push(Change::Event(PublishedEvent {
-                from,
-                audience,
-                reliable: true,
-                event,
-            }));
+            entity.emit_to_player(PATH_EVENT, data, &mut work.batch);
             entity.drop_goal();
             ending
         }
         PathStatus::Blocked(_) => Some(Walked::Blocked),
         PathStatus::Found(_) => {
-            let has_ended = follower.steer(&mut entity.body);
+            let has_ended =
+                follower.steer(&mut entity.body, view.rules.rate.step_to(view.tick, &map.terrain));
             (has_ended && matches!(goal, Goal::Point(_))).then_some(Walked::Arrived)
         }
         PathStatus::Pending if entity.controller.is_some() => None,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::{EntityId, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Tick, TickRate, ZoneKey};
 
 use super::messages::{TickOptions, TickRequest, ZoneInbox, ZoneReport};
 use crate::entity::{KindHandlers, LiveEntity};
@@ -60,8 +60,13 @@ impl ZoneScheduler {
     }
 
     /// Sets this tick's limit on usage, and charges senders for what their mail cost on the last.
-    pub fn throttle_players(&mut self, now: Tick, zone_of: &FxHashMap<EntityId, ZoneKey>) {
-        self.throttle.adjust(mem::take(&mut self.was_slow));
+    pub fn throttle_players(
+        &mut self,
+        now: Tick,
+        rate: TickRate,
+        zone_of: &FxHashMap<EntityId, ZoneKey>,
+    ) {
+        self.throttle.adjust(mem::take(&mut self.was_slow), rate);
         for (id, cost) in mem::take(&mut self.charges) {
             // A zone that has a character runs on every tick. Any other need not run for this.
             let is_busy = |zone: &&ZoneKey| self.due.get(zone).is_some_and(|&due| due <= now);

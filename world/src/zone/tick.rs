@@ -92,7 +92,7 @@ impl<H: EntityHost> Zone<H> {
         }
         for (id, to) in inbox.teleports {
             let entity = entities.get(id).expect("it is routed to where the entity is");
-            let (mut body, map) = (entity.body, work.view.rules.map(zone.space));
+            let (mut body, map) = (entity.body.clone(), work.view.rules.map(zone.space));
             body.teleport(map.spot(to, body.movement.radius));
             entity.set_body(body, &work.view.rules, &mut work.batch);
         }

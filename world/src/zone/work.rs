@@ -216,7 +216,7 @@ impl TickWork {
             Queued::ExitAreas => return None,
         };
         let (view, space) = (&self.view, self.batch.zone.space);
-        self.log.note_input(&input, client_view.as_deref(), view.rules.map(space));
+        self.log.note_input(&input, client_view.as_deref(), (&view.rules, space));
         let (mut sender, mut quota) = (None, self.quota);
         quota.handler = HandlerQuota::default();
         match input {
@@ -238,7 +238,7 @@ impl TickWork {
             number: self.handler_count,
             player_info: entity.controller.as_ref().map(|it| it.player_info.clone()),
             meta: entity.meta.clone(),
-            body: entity.body,
+            body: entity.body.clone(),
             sender,
             client_view,
             quota,

@@ -6,6 +6,7 @@ import { randomBytes } from "node:crypto";
 
 import { decode, encode } from "@msgpack/msgpack";
 
+import { start } from "../../zonecast/maths/ability.js";
 import { step } from "../../zonecast/maths/controller.js";
 import { readMap } from "../../zonecast/protocol/downstream.js";
 import { Terrain } from "../../zonecast/maths/terrain.js";
@@ -15,6 +16,10 @@ export const UNIT = 16;
 export const WALL_X = 200_000;
 
 const STILL = { x: 0, y: 0 };
+const ABILITIES = [
+  { name: "dash", move: { dash: { speed: 750, ticks: 4 } }, cooldown: 20, cost: null },
+  { name: "blink", move: { blink: { distance: 3000 } }, cooldown: 1, cost: ["gold", 50] },
+];
 const KINDS = [
   { name: "player", radius: 400, height: 1800, public: ["name", "hp"], owner: ["gold"] },
   { name: "wolf", radius: 500, height: 900, public: ["hp"], owner: [] },
@@ -61,8 +66,12 @@ export class Server {
   stream = 0;
   map = MAP;
   state = ["Ada", 100, 100];
-  body = { position: { x: 0, y: 0, z: 0 }, walk: STILL, push: STILL, rise: 0 };
-  movement = { speed: 250, acceleration: 0, radius: 400, jump: 300, gravity: 25 };
+  body = { position: { x: 0, y: 0, z: 0 }, walk: STILL, push: STILL, rise: 0, hasAirJumped: false };
+  movement = { speed: 250, acceleration: 0, radius: 400, jump: 300, gravity: 25, fractions: [0, 0] };
+  effects = { dash: null, speeds: [] };
+  /** Why abilities are refused, if they are. */
+  refusal = null;
+  #cooldowns = new Map();
   facing = 64;
   snaps = 0;
   /** The body's position on each tick. */
@@ -187,6 +196,7 @@ export class Server {
       ...{ version: 1, capabilities, epoch, tick, token, stream, id: 77, kind: 0, state },
       ...{ tick_ms: TICK_MS, frame_ticks: this.frameTicks, view_radius: 50_000, unit: UNIT },
       ...{ game: "meadow", kinds: KINDS, map: this.map, limits: this.limits, from_the_future: [1] },
+      abilities: ABILITIES,
     });
     this.room?.welcomed();
   }
@@ -249,11 +259,11 @@ export class Server {
     this.welcome(socket, token ? null : this.tokens ? this.#mint(null) : "secret");
   }
 
-  #input(login, [seq, tick, x, y, facing, jump]) {
+  #input(login, [seq, tick, x, y, facing, jump, ability]) {
     assert.equal(seq, ++login.seq);
     assert.ok([tick, x, y, facing].every(Number.isInteger));
     assert.ok(Math.hypot(x, y) < 1001 && facing >= 0 && facing < 256);
-    login.inputs.push({ seq, tick, direction: { x, y }, facing, jump });
+    login.inputs.push({ seq, tick, direction: { x, y }, facing, jump, ability });
   }
 
   #call(login, [seq, ack, name, args]) {
@@ -282,12 +292,14 @@ export class Server {
   }
 
   #move(login) {
+    const context = { terrain: this.#terrain, tick: this.tick, ticksPerSecond: 1000 / TICK_MS };
     let jump = false;
     while (login.inputs[0]?.tick <= this.tick) {
       const input = login.inputs.shift();
       Object.assign(login, { ack: input.seq, direction: input.direction, heldAt: this.tick });
       this.facing = input.facing;
       jump ||= input.jump;
+      if (input.ability !== undefined) this.#useAbility(login, input, context);
       if (input.tick === this.tick) continue;
       this.lateInputs++;
       login.ownDue = true;
@@ -295,9 +307,20 @@ export class Server {
     if (this.tick - login.heldAt >= 2500 / TICK_MS && login.direction !== STILL) {
       Object.assign(login, { direction: STILL, ownDue: true });
     }
-    this.body = step(this.body, { direction: login.direction, jump }, this.movement, this.#terrain);
+    const intent = { direction: login.direction, jump };
+    this.body = step(this.body, intent, this.movement, this.effects, context);
     const moving = this.body.walk.x !== 0 || this.body.walk.y !== 0;
     login.ownDue ||= moving && this.tick - login.ownAt >= 2000 / TICK_MS;
+  }
+
+  #useAbility(login, input, context) {
+    const { name, move, cooldown } = ABILITIES[input.ability];
+    login.ownDue = true;
+    if (this.refusal) return this.reliable(4, this.tick, 0, "zonecast.refusal", [name, this.refusal]);
+    assert.ok(this.tick >= (this.#cooldowns.get(input.ability) ?? 0), `${name} came too soon`);
+    this.#cooldowns.set(input.ability, this.tick + cooldown);
+    Object.assign(this, start(move, this, input, this.movement, context));
+    if (move.blink) this.snaps++;
   }
 
   #sendFrame(login) {
@@ -321,6 +344,12 @@ export class Server {
     const { position, walk, push, rise } = this.body;
     const body = [position.x, position.y, position.z, walk.x, walk.y, push.x, push.y, rise];
     const held = [login.direction.x, login.direction.y, this.facing, this.snaps];
-    return [0, login.ack, ...body, ...held, ...Object.values(this.movement)];
+    const { fractions, ...movement } = this.movement;
+    const left = (until) => Math.max(until - this.tick, 0);
+    const cooldowns = Array.from(this.#cooldowns, ([index, ready]) => [index, left(ready)]);
+    const { dash } = this.effects;
+    const dashing = dash && [dash.velocity.x, dash.velocity.y, left(dash.until)];
+    const rest = [this.lateInputs % 256, fractions, cooldowns, dashing];
+    return [0, login.ack, ...body, ...held, ...Object.values(movement), ...rest];
   }
 }

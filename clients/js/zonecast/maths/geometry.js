@@ -104,6 +104,20 @@ export function bearing({ x, y }) {
   return (y < 0 ? FACINGS - half : half) % FACINGS;
 }
 
+/**
+ * A direction, up to 1,000 on each axis, whose bearing is `facing`.
+ * @param {number} facing
+ * @returns {Point}
+ */
+export function heading(facing) {
+  const within = facing % 64;
+  const r = Math.min(within, 64 - within);
+  const slope = scale(r, 1000 * 1024 - 360 * r * (32 - r) - 215 * (32 - r) ** 2, 32 * 1024);
+  let [x, y] = within <= 32 ? [1000, slope] : [slope, 1000];
+  for (let turn = 64; turn <= facing; turn += 64) [x, y] = [0 - y, x];
+  return { x, y };
+}
+
 /** @param {number} radians */
 export function toFacing(radians) {
   return Math.round(((radians % TURN) / TURN) * FACINGS) & (FACINGS - 1);

@@ -1,5 +1,5 @@
-// Collision with walls, for bodies and rays. The twin of `libs/maths/src/terrain.rs`: it must give
-// the same result for every input, or prediction is corrected at every wall.
+// Walls and surfaces, as bodies and rays meet them. The twin of `libs/maths/src/terrain.rs`: it must
+// give the same result for every input, or prediction is corrected at every wall.
 
 import { add, clamp, cross, distanceSquared, dot, length, scaleVector, subtract } from "./geometry.js";
 
@@ -13,7 +13,18 @@ import { add, clamp, cross, distanceSquared, dot, length, scaleVector, subtract 
  * @property {number} zoneSize The side of one zone.
  * @property {{tag: string, points: Point[]}[]} walls Solid polygons.
  * @property {{tag: string, name: string, at: Point, radius: number}[]} landmarks
+ * @property {Surface[]} surfaces Of two that overlap, the later counts.
  * @property {Projection | null} [projection] How to draw a Tiled map that is not orthogonal.
+ */
+
+/**
+ * A polygon of water, mud, ice or the like.
+ * @typedef {object} Surface
+ * @property {string} tag
+ * @property {Point[]} points
+ * @property {number} speed In percent of a body's own.
+ * @property {number} friction The most that walking changes a velocity in a second; 0 is no limit.
+ * @property {Point} current Millimetres a second.
  */
 
 /**
@@ -58,17 +69,54 @@ function crossing({ from, span }, start, line) {
   return add(from, scaleVector(span, across, whole));
 }
 
-/** A map's walls and edges, indexed for queries. */
+/**
+ * Whether `point` is inside the polygon with these corners.
+ * @param {Point[]} points
+ * @param {Point} point
+ */
+function encloses(points, point) {
+  const crossed = points.filter((from, corner) => {
+    const to = points[(corner + 1) % points.length];
+    const isLeft = cross(subtract(to, from), subtract(point, from)) > 0;
+    return from.y > point.y !== to.y > point.y && isLeft === to.y > from.y;
+  });
+  return crossed.length % 2 === 1;
+}
+
+/**
+ * Whether a border between two zones passes within `distance` of a point.
+ * @param {WorldMap} map
+ * @param {Point} point
+ * @param {number} distance
+ */
+export function isNearBorder({ min, max, zoneSize }, point, distance) {
+  /** @type {(axis: "x" | "y", offset: number) => number} */
+  const zone = (axis, offset) =>
+    Math.floor((clamp(point[axis] + offset, min[axis], max[axis] - 1) - min[axis]) / zoneSize);
+  return zone("x", -distance) !== zone("x", distance) || zone("y", -distance) !== zone("y", distance);
+}
+
+/** A map's walls, edges and surfaces, indexed for queries. */
 export class Terrain {
   #min;
   #max;
   /** @type {Map<number, Edge[]>} For each cell that has any, the edges whose boxes overlap it. */
   #cells = new Map();
+  /** @type {Map<number, Surface[]>} The same for surfaces, the last first. */
+  #surfaces = new Map();
 
   /** @param {WorldMap} map */
-  constructor({ min, max, walls }) {
+  constructor({ min, max, walls, surfaces }) {
     this.#min = { ...min };
     this.#max = { ...max };
+    for (const surface of [...surfaces].reverse()) {
+      const [least, most] = [Math.min, Math.max].map((pick) => {
+        return surface.points.reduce((a, b) => ({ x: pick(a.x, b.x), y: pick(a.y, b.y) }));
+      });
+      for (const cell of this.#cellsIn(least, most)) {
+        if (!this.#surfaces.get(cell)?.push(surface)) this.#surfaces.set(cell, [surface]);
+      }
+    }
     let index = 0;
     for (const { points } of walls) {
       for (const [corner, start] of points.entries()) {
@@ -150,6 +198,15 @@ export class Terrain {
       centre = add(contact, scaleVector(away, radius, length(away)));
     }
     return null;
+  }
+
+  /**
+   * The surface at a point, unless that is plain ground.
+   * @param {Point} point
+   */
+  surfaceAt(point) {
+    const [cell] = this.#cellsIn(point, point);
+    return this.#surfaces.get(cell)?.find(({ points }) => encloses(points, point)) ?? null;
   }
 
   /**

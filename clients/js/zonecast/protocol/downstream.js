@@ -6,6 +6,7 @@ import { readMotion } from "./motion-record.js";
 import { StreamDecoder } from "./msgpack.js";
 import { Baselines } from "./patch.js";
 
+/** @import { Effects, Move } from "../maths/ability.js" */
 /** @import { Kinetics, Movement } from "../maths/controller.js" */
 /** @import { Point } from "../maths/geometry.js" */
 /** @import { WorldMap } from "../maths/terrain.js" */
@@ -15,11 +16,18 @@ import { Baselines } from "./patch.js";
 /** @typedef {{name: string, radius: number, height: number, fields: string[]}} Kind */
 
 /**
+ * `cooldown` is in ticks, and `cost` is a field of the character with an amount.
+ * @typedef {{name: string, move: Move, cooldown: number, cost: [string, number] | null}} Ability
+ */
+
+/**
  * @typedef {object} Welcome
  * @property {number} epoch
  * @property {number} tick
  * @property {number} tickMs
  * @property {number} frameTicks
+ * @property {number} delayTicks
+ * @property {number} handoffMs
  * @property {string | null} token
  * @property {number} stream
  * @property {number} id
@@ -29,6 +37,7 @@ import { Baselines } from "./patch.js";
  * @property {number} unit
  * @property {string} game
  * @property {Kind[]} kinds
+ * @property {Ability[]} abilities
  * @property {WorldMap} map
  * @property {boolean} hasRooms
  * @property {boolean} wantsReady
@@ -45,6 +54,9 @@ import { Baselines } from "./patch.js";
  * @property {number} facing
  * @property {number} snaps Changes with each teleport.
  * @property {Movement} movement
+ * @property {number} lateInputs Changes when an input has come too late for its tick.
+ * @property {Effects} effects
+ * @property {Map<number, number>} cooldowns By an ability's index, the first tick that it can start on.
  */
 
 /**
@@ -60,6 +72,7 @@ import { Baselines } from "./patch.js";
  *   | {type: "reply", seq: number, ok: boolean, value: any}
  *   | {type: "answer", ref: number, ok: boolean, value: any}
  *   | {type: "path", snaps: number, corners: Point[]}
+ *   | {type: "refusal", ability: string, reason: string}
  *   | {type: "gap", count: number}
  *   | Notice} Reliable
  */
@@ -78,6 +91,8 @@ import { Baselines } from "./patch.js";
 export const OWN_HANDLE = 0;
 /** The event that gives the character corners to walk. */
 const PATH_EVENT = "zonecast.path";
+/** The event that says why an ability was refused. */
+const REFUSAL_EVENT = "zonecast.refusal";
 
 /** @type {(pair: number[]) => Point} */
 const point = ([x, y]) => ({ x, y });
@@ -86,7 +101,8 @@ const point = ([x, y]) => ({ x, y });
  * @param {any} map
  * @returns {WorldMap}
  */
-export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks, projection }) {
+export function readMap(map) {
+  const { name, min, max, zone_size: zoneSize, walls, landmarks, projection, surfaces = [] } = map;
   return {
     name,
     min: point(min),
@@ -96,6 +112,9 @@ export function readMap({ name, min, max, zone_size: zoneSize, walls, landmarks,
     walls: Array.from(walls, ({ tag, points }) => ({ tag, points: points.map(point) })),
     landmarks: Array.from(landmarks, ({ tag, name, at, radius }) => {
       return { tag, name, at: point(at), radius };
+    }),
+    surfaces: Array.from(surfaces, ({ tag, points, surface: { speed, friction, current } }) => {
+      return { tag, points: points.map(point), speed, friction, current: point(current) };
     }),
   };
 }
@@ -110,7 +129,9 @@ export function readWelcome(fields) {
   const kinds = Array.from(fields.kinds, ({ name, radius, height, public: shared, owner }) => {
     return { name, radius, height, fields: [...shared, ...owner] };
   });
-  const world = { epoch, tick, tickMs, frameTicks, viewRadius, unit, game, kinds };
+  const { delay_ticks: delayTicks = 0, handoff_ms: handoffMs = 0, abilities = [] } = fields;
+  const pace = { tickMs, frameTicks, delayTicks, handoffMs };
+  const world = { epoch, tick, ...pace, viewRadius, unit, game, kinds, abilities };
   const hasRooms = Boolean(fields.capabilities?.includes("rooms"));
   const wantsReady = Boolean(fields.capabilities?.includes("ready"));
   const terms = { hasRooms, wantsReady, limits: fields.limits };
@@ -118,7 +139,7 @@ export function readWelcome(fields) {
 }
 
 /**
- * @param {number[]} lane
+ * @param {any[]} lane
  * @param {number} frameTick
  * @returns {Own}
  */
@@ -126,14 +147,24 @@ function readOwn(lane, frameTick) {
   const [age, ack, x, y, z, walkX, walkY, pushX, pushY, rise, ...rest] = lane;
   const [inputX, inputY, facing, snaps, speed, acceleration, radius, jump, gravity] = rest;
   const [walk, push] = [point([walkX, walkY]), point([pushX, pushY])];
+  const [lateInputs, fractions, cooldowns, dash, speeds, hasAirJumped] = rest.slice(9);
+  const tick = frameTick - age;
   return {
-    tick: frameTick - age,
+    tick,
     ack,
-    kinetics: { position: { x, y, z }, walk, push, rise },
+    kinetics: { position: { x, y, z }, walk, push, rise, hasAirJumped: hasAirJumped ?? false },
     direction: point([inputX, inputY]),
     facing,
     snaps,
-    movement: { speed, acceleration, radius, jump, gravity },
+    movement: { speed, acceleration, radius, jump, gravity, fractions: fractions ?? [0, 0] },
+    lateInputs: lateInputs ?? 0,
+    effects: {
+      dash: dash ? { velocity: point(dash), until: tick + dash[2] } : null,
+      speeds: Array.from(speeds ?? [], ([key, percent, left]) => {
+        return { key, percent, until: tick + left };
+      }),
+    },
+    cooldowns: new Map(Array.from(cooldowns ?? [], ([index, left]) => [index, tick + left])),
   };
 }
 
@@ -164,6 +195,7 @@ function readReliable([type, ...parts], baselines) {
     case 4: {
       const [tick, handle, name, data] = parts;
       if (name === PATH_EVENT) return { type: "path", snaps: data[0], corners: data[1].map(point) };
+      if (name === REFUSAL_EVENT) return { type: "refusal", ability: data[0], reason: data[1] };
       return { type: "event", tick, handle, name, data };
     }
     case 5:

@@ -15,8 +15,11 @@ import { between, byAxis } from "../maths/geometry.js";
  * @property {boolean} snap Whether it got here without travelling.
  */
 
-/** Drawing stops this many ticks past the newest frame, so that a stall freezes the scene. */
-export const MAX_COAST_TICKS = 10;
+/**
+ * Drawing stops this many ticks past the newest frame, so that a stall freezes the scene.
+ * @param {number} tickMs
+ */
+export const maxCoastTicks = (tickMs) => Math.max(Math.round(500 / tickMs), 10);
 /** The most ticks that easing takes. */
 const MAX_EASE_TICKS = 16;
 /** How many millimetres a tick it adds to a body's own speed, unless that would take longer. */

@@ -2,11 +2,11 @@
 // socket and reads no clock. Bytes and local time, in milliseconds, come in as arguments. Only
 // rooms and commands, which a game calls directly, ask the `Reconnector` for the time.
 
-import { Terrain } from "../maths/terrain.js";
+import { Terrain, isNearBorder } from "../maths/terrain.js";
 import { Commands } from "../outgoing/commands.js";
 import { Outbox } from "../outgoing/outbox.js";
 import { FrameReader, OWN_HANDLE, readWelcome } from "../protocol/downstream.js";
-import { MAX_COAST_TICKS } from "../protocol/motion.js";
+import { maxCoastTicks } from "../protocol/motion.js";
 import { decode } from "../protocol/msgpack.js";
 import { MARK } from "../rooms/messages.js";
 import { RoomClient } from "../rooms/room-client.js";
@@ -62,7 +62,7 @@ const CAPABILITIES = ["patches", "rooms", "ready", "crowds"];
 /** @type {(keyof Events)[]} */
 const EVENTS = [
   "enter", "leave", "change", "event", "missed", "map", "status",
-  "room", "invited", "uninvited", "rejected",
+  "refused", "room", "invited", "uninvited", "rejected",
 ];
 /** With no update for this long nobody is drawing, and the session moves on by itself. */
 const IDLE_MS = 500;
@@ -75,6 +75,8 @@ const SILENCE_MS = 10_000;
 const PROBE_MS = 10_000;
 /** A longer gap between polls means that we were asleep, which says nothing about the socket. */
 const MAX_POLL_GAP_MS = 1_000;
+/** Within this distance of a zone's border, the character may soon pass to another world of a cluster. */
+const NEAR_BORDER = 10_000;
 
 export class Session {
   /** @type {Status} */
@@ -178,7 +180,7 @@ export class Session {
     } else if (state && type === "pong") {
       state.timeline.clock.ponged(first, (second / MOMENTS_PER_TICK) * state.welcome.tickMs, now);
     } else if (state && type === "pace") {
-      state.timeline.frameTicks = first;
+      state.timeline.setPace(first, second);
     } else if (state && type === MARK) {
       this.roomClient.receive(message.slice(1), now);
     } else if (state && typeof type === "number") {
@@ -228,7 +230,7 @@ export class Session {
     const elapsed = Math.max(now - this.#updatedAt, 0);
     this.#updatedAt = now;
     const live = this.#outbox.isOpen;
-    if (!live || !state?.started) this.controls.dropJump();
+    if (!live || !state?.started) this.controls.dropActions();
     if (!state?.started || !state.prediction || this.status === "closed") return;
 
     const { own, view } = this.#advanceTime(state, now);
@@ -239,7 +241,9 @@ export class Session {
       if (corrected) this.#corrections++;
       if (input) {
         const { direction, facing, jump } = input.intent;
-        this.#outbox.send(["input", input.seq, input.tick, direction.x, direction.y, facing, jump]);
+        const held = [direction.x, direction.y, facing, jump];
+        const ability = input.ability === null ? [] : [input.ability];
+        this.#outbox.send(["input", input.seq, input.tick, ...held, ...ability]);
       }
       this.commands.flush();
       state.prediction.draw(this.me, own);
@@ -352,8 +356,11 @@ export class Session {
     this.#frameAt = now;
     state.timeline.frameArrived(frame.tick, now);
     if (frame.own) {
-      state.prediction ??= new Prediction(frame.own, state.terrain, state.welcome.tickMs);
-      if (frame.own.snaps !== state.prediction.snaps) this.controls.follow(null);
+      const { tickMs, abilities } = state.welcome;
+      state.prediction ??= new Prediction(frame.own, { terrain: state.terrain, tickMs, abilities });
+      const { snaps, lateInputs } = state.prediction.serverState;
+      if (frame.own.snaps !== snaps) this.controls.follow(null);
+      if (frame.own.lateInputs !== lateInputs) state.timeline.noteLateInput();
       state.prediction.setServerState(frame.own);
       Object.assign(this.me.serverPosition, frame.own.kinetics.position);
       this.me.radius = frame.own.movement.radius;
@@ -364,11 +371,13 @@ export class Session {
         this.commands.replied(message.seq, message.ok, message.value);
       } else if (message.type === "answer") {
         this.commands.answered(message.ref, message.ok, message.value);
+      } else if (message.type === "refusal") {
+        this.emitter.emit("refused", { ability: message.ability, reason: message.reason });
       } else if (message.type === "gap") {
         this.emitter.emit("missed", message.count);
       } else if (message.type === "change" && message.handle === OWN_HANDLE) {
         this.#changeMe(state.welcome, message.fields);
-      } else if (message.type === "path" && message.snaps === state.prediction?.snaps) {
+      } else if (message.type === "path" && message.snaps === state.prediction?.serverState.snaps) {
         this.controls.follow(new PathFollower(message.corners, state.welcome.tickMs));
       }
     }
@@ -400,6 +409,8 @@ export class Session {
    * @param {number} now
    */
   #advanceTime({ timeline, welcome }, now) {
+    const mayCross = isNearBorder(welcome.map, this.me.position, NEAR_BORDER);
+    timeline.extraLeadMs = mayCross ? welcome.handoffMs : 0;
     timeline.advance(now, this.#outbox.isOpen);
     this.schedule.setTime(timeline.time, welcome);
     return timeline.time;
@@ -411,11 +422,12 @@ export class Session {
    * @returns {Drawing}
    */
   #drawing({ timeline, welcome }, now) {
-    const { time, newestFrame, frameTicks } = timeline;
+    const { time, newestFrame, delayTicks } = timeline;
+    const furthest = newestFrame + maxCoastTicks(welcome.tickMs);
     return {
       view: time.view,
-      present: Math.max(Math.min(time.now, newestFrame + MAX_COAST_TICKS), time.view),
-      curveTicks: 2 * frameTicks,
+      present: Math.max(Math.min(time.now, furthest), time.view),
+      curveTicks: 2 * delayTicks,
       elapsedMs: Math.max(now - this.#drawnAt, 0),
       tickMs: welcome.tickMs,
     };

@@ -1,8 +1,9 @@
-// A client's three clocks: the world's present, its predicted character a little ahead of that, and
-// everyone else a little behind. Each follows its target smoothly and never goes back.
+// A client's three clocks: the world's present, its predicted character, whose inputs just reach the
+// server in time, and everyone else a little behind. Each follows its target smoothly and never goes
+// back.
 
 import { clamp } from "../maths/geometry.js";
-import { MAX_COAST_TICKS } from "../protocol/motion.js";
+import { maxCoastTicks } from "../protocol/motion.js";
 import { Clock, jitterOf } from "./clock.js";
 
 /**
@@ -19,14 +20,26 @@ export const MOMENTS_PER_TICK = 256;
 /** A time that is further behind than this jumps: hurrying would be visible for longer. */
 const JUMP_MS = 200;
 /** A time runs fast or slow by its error divided by this, within the two limits below. */
-const SETTLE_MS = 1_000;
-const MIN_SLEW = 0.02;
+const SETTLE_MS = 500;
+const MIN_SLEW = 0.05;
 const MAX_SLEW = 0.5;
 /** How long a frame's lateness counts, and for how many frames at most. */
 const ARRIVALS_MS = 3_000;
 const MAX_ARRIVALS = 128;
 /** A frame this much overdue ends a stall, and those queued behind it say nothing of jitter. */
-const STALL_MS = 300;
+const STALL_MS = 150;
+/** An input is to reach the gateway this early, for the clock's error and the hop to the world. */
+const INPUT_MARGIN_MS = 6;
+/** A frame is to arrive this long before it is drawn. */
+const FRAME_MARGIN_MS = 3;
+/** Measured jitter leaves out the slowest tenth, and this makes up for that. */
+const JITTER_FACTOR = 1.15;
+/** Inputs leave this much sooner for each that the server has found late, up to a limit. */
+const LATE_PENALTY_MS = 15;
+const MAX_PENALTY_MS = 75;
+/** How fast that penalty is forgotten, and how fast a long gap between updates. */
+const PENALTY_DECAY = 0.001;
+const GAP_DECAY = 0.02;
 
 /**
  * Moves an offset from local time towards `target`, never so fast that time would stand still.
@@ -46,9 +59,18 @@ export class Timeline {
   time = { now: 0, view: 0, own: 0 };
   /** The tick of the newest frame. */
   newestFrame;
-  frameTicks;
+  /** How many ticks behind it the server wants the others drawn. */
+  delayTicks = 1;
+  /** The first tick that something sent at the last advance is sure to be in time for. */
+  reachableTick = 0;
+  /** How much sooner inputs have to arrive where the character is now. */
+  extraLeadMs = 0;
 
   #tickMs;
+  /** The longest gap between recent updates, up to a tick. An input may be chosen that late. */
+  #gapMs;
+  #penaltyMs = 0;
+  #isHurried = false;
   /** @type {{at: number, lateness: number, stalled: boolean}[]} Lateness is by the local clock. */
   #arrivals = [];
   #leastLateness = 0;
@@ -57,11 +79,26 @@ export class Timeline {
   #offsets = null;
   #advancedAt = -Infinity;
 
-  /** @param {{tick: number, tickMs: number, frameTicks: number}} welcome */
-  constructor({ tick, tickMs, frameTicks }) {
+  /** @param {{tick: number, tickMs: number, frameTicks: number, delayTicks: number}} welcome */
+  constructor({ tick, tickMs, frameTicks, delayTicks }) {
     this.newestFrame = tick;
-    this.frameTicks = frameTicks;
-    this.#tickMs = tickMs;
+    this.#tickMs = this.#gapMs = tickMs;
+    this.setPace(frameTicks, delayTicks);
+  }
+
+  /** @param {number} frameTicks */
+  setPace(frameTicks, delayTicks = 0) {
+    this.delayTicks = Math.max(frameTicks, delayTicks);
+  }
+
+  /** The server has found an input late. */
+  noteLateInput() {
+    this.#penaltyMs = Math.min(this.#penaltyMs + LATE_PENALTY_MS, MAX_PENALTY_MS);
+  }
+
+  /** Has the next advance begin the next tick, so that an ability need not wait for that. */
+  hurry() {
+    this.#isHurried = true;
   }
 
   /** Frames reveal jitter within a second; pings are rare but cover the way there too. */
@@ -106,12 +143,20 @@ export class Timeline {
   advance(now, live) {
     // An animation frame's timestamp can precede a time that was read while handling a message.
     now = Math.max(now, this.#advancedAt);
-    const elapsed = now - this.#advancedAt;
+    const [elapsed, tickMs] = [this.#offsets ? now - this.#advancedAt : 0, this.#tickMs];
     this.#advancedAt = now;
+    this.#penaltyMs = Math.max(this.#penaltyMs - PENALTY_DECAY * elapsed, 0);
+    const lastGap = this.#gapMs;
+    this.#gapMs = clamp(elapsed, lastGap - GAP_DECAY * elapsed, tickMs);
+    // This very update's input would be late, and after a slow picture a skip does not show.
+    if (this.#offsets) this.#offsets.own += Math.max(this.#gapMs - lastGap, 0);
 
     const present = this.clock.offset ?? 0;
-    const lead = this.clock.rtt / 2 + this.jitterMs + this.#tickMs / 2;
-    const delay = 2 * this.frameTicks * this.#tickMs + this.#frameJitter;
+    const travel = this.clock.rtt / 2 + this.jitterMs;
+    const margin = INPUT_MARGIN_MS + this.extraLeadMs + this.#penaltyMs;
+    // An input is chosen when its tick begins, and is needed only when that ends.
+    const lead = travel + margin + this.#gapMs - tickMs;
+    const delay = this.delayTicks * tickMs + this.#frameJitter * JITTER_FACTOR + FRAME_MARGIN_MS;
     const old = this.#offsets;
     const offsets = (this.#offsets = {
       now: slew(old && old.now, present, elapsed),
@@ -119,12 +164,20 @@ export class Timeline {
       view: slew(old && old.view, -this.#leastLateness - delay, elapsed),
     });
 
+    // Abilities in quick succession must not take it ever further ahead.
+    if (this.#isHurried && offsets.own < present + lead + tickMs / 2) {
+      const wanted = (Math.floor(this.time.own) + 1) * tickMs + clamp(elapsed, 1, tickMs / 2) - now;
+      offsets.own = clamp(wanted, offsets.own, offsets.own + tickMs);
+    }
+    this.#isHurried = false;
+
     /** @param {keyof WorldTime} name */
     const read = (name) => {
-      const moment = Math.floor(((now + offsets[name]) / this.#tickMs) * MOMENTS_PER_TICK);
+      const moment = Math.floor(((now + offsets[name]) / tickMs) * MOMENTS_PER_TICK);
       return Math.max(moment / MOMENTS_PER_TICK, this.time[name]);
     };
-    this.time.view = Math.min(read("view"), this.newestFrame + MAX_COAST_TICKS);
+    this.time.view = Math.min(read("view"), this.newestFrame + maxCoastTicks(tickMs));
     if (live) [this.time.now, this.time.own] = [read("now"), read("own")];
+    this.reachableTick = Math.ceil((now + present + travel) / tickMs);
   }
 }

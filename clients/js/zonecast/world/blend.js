@@ -1,15 +1,24 @@
-// Hides a correction: the drawn position stays where it was, and the difference fades.
+// Hides a correction: the drawn position stays where it was, and the difference eases away on a
+// critically damped spring. That starts gently, so a blow which is heard of late looks like a shove
+// and not like a jump.
 
 import { byAxis, round } from "../maths/geometry.js";
 
 /** @import { Point3 } from "../maths/geometry.js" */
 
-/** Half a metre is under a centimetre in 300 ms: slow enough to follow, too short to aim by. */
-const HALF_LIFE_MS = 50;
+const ZERO = { x: 0, y: 0, z: 0 };
 
 export class Blend {
-  /** @type {Point3 | null} */
-  #error = null;
+  #stiffness;
+  /** @type {Point3} */
+  #error = ZERO;
+  /** @type {Point3} */
+  #velocity = ZERO;
+
+  /** @param {number} ms How long a correction takes to be down to a tenth. */
+  constructor(ms) {
+    this.#stiffness = 4 / ms;
+  }
 
   /**
    * Notes that what was thought to be at `before` is really at `after`.
@@ -18,20 +27,22 @@ export class Blend {
    */
   absorb(before, after) {
     const error = this.#error;
-    this.#error = byAxis((axis) => (error?.[axis] ?? 0) + before[axis] - after[axis]);
+    this.#error = byAxis((axis) => error[axis] + before[axis] - after[axis]);
   }
 
   clear() {
-    this.#error = null;
+    this.#error = this.#velocity = ZERO;
   }
 
   /** @param {number} elapsedMs */
   fade(elapsedMs) {
-    const error = this.#error;
-    if (!error) return;
-    const kept = 0.5 ** (elapsedMs / HALF_LIFE_MS);
-    const visible = Math.hypot(error.x, error.y, error.z) * kept >= 0.5;
-    this.#error = visible ? byAxis((axis) => error[axis] * kept) : null;
+    const [error, velocity, stiffness] = [this.#error, this.#velocity, this.#stiffness];
+    if (error === ZERO) return;
+    const pull = byAxis((axis) => (velocity[axis] + stiffness * error[axis]) * elapsedMs);
+    const kept = Math.exp(-stiffness * elapsedMs);
+    const { x, y, z } = (this.#error = byAxis((axis) => (error[axis] + pull[axis]) * kept));
+    this.#velocity = byAxis((axis) => (velocity[axis] - stiffness * pull[axis]) * kept);
+    if (!(Math.hypot(x, y, z) >= 0.5)) this.clear();
   }
 
   /**
@@ -40,8 +51,8 @@ export class Blend {
    * @param {Point3} drawn
    */
   apply(position, drawn) {
-    drawn.x = round(position.x + (this.#error?.x ?? 0));
-    drawn.y = round(position.y + (this.#error?.y ?? 0));
-    drawn.z = Math.max(round(position.z + (this.#error?.z ?? 0)), 0);
+    drawn.x = round(position.x + this.#error.x);
+    drawn.y = round(position.y + this.#error.y);
+    drawn.z = Math.max(round(position.z + this.#error.z), 0);
   }
 }

@@ -3,7 +3,7 @@
 import { FULL } from "../maths/controller.js";
 import { bearing, round, toFacing } from "../maths/geometry.js";
 
-/** @import { Intent, Kinetics, Movement } from "../maths/controller.js" */
+/** @import { Gait, Intent, Kinetics } from "../maths/controller.js" */
 /** @import { Point } from "../maths/geometry.js" */
 /** @import { PathFollower } from "./path-follower.js" */
 
@@ -13,6 +13,8 @@ const finite = (value) => (Number.isFinite(value) ? value : 0);
 export class Controls {
   /** @type {number | null} Where to look, in radians; null looks the way it walks. */
   aim = null;
+  /** @type {number | null} The index of an ability to start. */
+  ability = null;
   #direction = { x: 0, y: 0 };
   #jump = false;
   /** @type {PathFollower | null} Steers while the player does not. */
@@ -50,24 +52,24 @@ export class Controls {
     this.#jump = true;
   }
 
-  /** Forgets a jump that could not be made when it was asked for. */
-  dropJump() {
+  /** Forgets a jump or an ability that could not start when it was asked for. */
+  dropActions() {
     this.#jump = false;
+    this.ability = null;
   }
 
   /**
-   * The intent for one tick. A jump is used up by it.
+   * What is asked for on one tick. A jump and an ability are used up by it.
    * @param {number} tick
-   * @param {{body: Kinetics, facing: number}} before The character on the tick before.
-   * @param {Movement} movement
-   * @returns {Intent}
+   * @param {{body: Kinetics, facing: number, gait: Gait}} before The character on the tick before.
+   * @returns {{intent: Intent, ability: number | null}}
    */
-  take(tick, { body, facing }, movement) {
-    const direction = this.#pathFollower?.steer(tick, body, movement) ?? this.#direction;
-    const jump = this.#jump;
-    this.#jump = false;
+  take(tick, { body, facing, gait }) {
+    const direction = this.#pathFollower?.steer(tick, body, gait) ?? this.#direction;
+    const [jump, ability] = [this.#jump, this.ability];
+    this.dropActions();
     if (this.aim !== null) facing = toFacing(this.aim);
     else if (direction.x !== 0 || direction.y !== 0) facing = bearing(direction);
-    return { direction, facing, jump };
+    return { intent: { direction, facing, jump }, ability };
   }
 }

@@ -6,7 +6,7 @@
 import { FULL } from "../maths/controller.js";
 import { cross, dot, round, subtract } from "../maths/geometry.js";
 
-/** @import { Kinetics, Movement } from "../maths/controller.js" */
+/** @import { Gait, Kinetics } from "../maths/controller.js" */
 /** @import { Point } from "../maths/geometry.js" */
 
 /** A corner this near, in millimetres, is reached. Directions are too coarse to do much better. */
@@ -69,11 +69,11 @@ export class PathFollower {
    * The direction to hold from `tick` on, for a body that is at `body` just before it.
    * @param {number} tick
    * @param {Kinetics} body
-   * @param {Movement} movement
+   * @param {Gait} gait
    * @returns {Point}
    */
-  steer(tick, body, movement) {
-    const [top, acceleration] = [Math.max(movement.speed, 1), movement.acceleration];
+  steer(tick, body, gait) {
+    const [top, acceleration] = [Math.max(gait.speed, 1), gait.acceleration / 256];
     // A page that updates less than once a tick holds each direction for longer.
     const gap = this.#last ? tick - this.#last.tick : 1;
     const stride = Math.max(gap, this.#last?.gap ?? 1);

@@ -1,119 +1,53 @@
 // Client-side prediction: runs the player's body ahead of the server. While every input arrives in
 // time and nothing else touches the body, it equals the server's result and is never corrected.
 
-import { step } from "../maths/controller.js";
-import { between, clamp, toRadians, turnBetween } from "../maths/geometry.js";
+import { byAxis, toRadians, turnBetween } from "../maths/geometry.js";
 import { Blend } from "./blend.js";
 import { setVelocity } from "./entity.js";
+import { Simulation } from "./simulation.js";
 
 /** @import { Intent } from "../maths/controller.js" */
-/** @import { Terrain } from "../maths/terrain.js" */
 /** @import { Own } from "../protocol/downstream.js" */
 /** @import { Controls } from "./controls.js" */
 /** @import { Entity } from "./entity.js" */
+/** @import { Input, Rules } from "./simulation.js" */
 
-/** @typedef {{seq: number, tick: number, intent: Intent}} Input */
-
-/** The server lets go of a direction after this long, so it is repeated well before. */
-const LAPSE_MS = 2_500;
+/** The server lets go of a direction after 2.5 s, so it is repeated well before. */
 const RENEW_MS = 1_500;
-/** The most that one update simulates. A tab that wakes after an hour must not replay the hour. */
-const MAX_CATCH_UP_MS = 4_000;
+/** Aiming changes the facing all the time, and that alone is sent no more often than this. */
+const FACING_MS = 49;
 /** Turning on the spot earns no `own`. The oldest inputs go: the next `own` would drop them too. */
 const MAX_INPUTS = 512;
-
-const STILL = { x: 0, y: 0 };
-
-/** One run of the controller, from one `own` onwards. */
-class Simulation {
-  #terrain;
-  #tickMs;
-  #lapsesAt;
-
-  /**
-   * @param {Own} own
-   * @param {Terrain} terrain
-   * @param {number} tickMs
-   */
-  constructor(own, terrain, tickMs) {
-    this.#terrain = terrain;
-    this.#tickMs = tickMs;
-    this.#lapsesAt = own.tick + LAPSE_MS / tickMs;
-    this.own = own;
-    this.tick = own.tick;
-    /** The last input applied. */
-    this.seq = own.ack;
-    this.body = own.kinetics;
-    this.direction = own.direction;
-    this.facing = own.facing;
-    this.before = { position: own.kinetics.position, facing: own.facing };
-  }
-
-  /**
-   * Runs up to `tick`, applying inputs as the server does: a late one on the next tick, and of
-   * several the last, jumping if any did.
-   * @param {number} tick
-   * @param {Input[]} inputs
-   */
-  runTo(tick, inputs) {
-    this.tick = Math.max(this.tick, tick - Math.ceil(MAX_CATCH_UP_MS / this.#tickMs));
-    while (this.tick < tick) {
-      this.before = { position: this.body.position, facing: this.facing };
-      if (++this.tick >= this.#lapsesAt) this.direction = STILL;
-      let jump = false;
-      for (const input of inputs) {
-        if (input.seq <= this.seq || input.tick > this.tick) continue;
-        this.seq = input.seq;
-        this.direction = input.intent.direction;
-        this.facing = input.intent.facing;
-        this.#lapsesAt = this.tick + LAPSE_MS / this.#tickMs;
-        jump ||= input.intent.jump;
-      }
-      const intent = { direction: this.direction, facing: this.facing, jump };
-      this.body = step(this.body, intent, this.own.movement, this.#terrain);
-    }
-  }
-
-  /**
-   * How far `time` is from the tick before the newest to the newest.
-   * @param {number} time
-   */
-  fraction(time) {
-    return clamp(time - (this.tick - 1), 0, 1);
-  }
-
-  /** @param {number} time */
-  positionAt(time) {
-    return between(this.before.position, this.body.position, this.fraction(time));
-  }
-}
+/** Slow enough to follow, and too short to aim by. */
+const BLEND_MS = 200;
 
 export class Prediction {
-  #terrain;
-  #tickMs;
+  #rules;
   #run;
   /** The newest `own`. Replaying waits for the next update, so a burst of them costs one replay. */
   #serverState;
   /** @type {Input[]} Sent, and not known to be applied. */
   #inputs = [];
   #lastInput = { seq: 0, tick: -Infinity };
-  #blend = new Blend();
+  #blend = new Blend(BLEND_MS);
 
   /**
    * @param {Own} own The first after a welcome.
-   * @param {Terrain} terrain
-   * @param {number} tickMs
+   * @param {Rules} rules
    */
-  constructor(own, terrain, tickMs) {
-    this.#terrain = terrain;
-    this.#tickMs = tickMs;
+  constructor(own, rules) {
+    this.#rules = rules;
     this.#serverState = own;
-    this.#run = new Simulation(own, terrain, tickMs);
+    this.#run = new Simulation(own, rules);
   }
 
-  /** The count of teleports in the newest `own`. */
-  get snaps() {
-    return this.#serverState.snaps;
+  get serverState() {
+    return this.#serverState;
+  }
+
+  /** The prediction so far. */
+  get run() {
+    return this.#run;
   }
 
   /** @param {Own} own */
@@ -138,8 +72,8 @@ export class Prediction {
     if (this.#run.tick >= tick) return { input: null, corrected };
     // Only the newest tick gets the new input: for any that were skipped it would arrive late.
     this.#run.runTo(tick - 1, this.#inputs);
-    const intent = maySend && controls.take(tick, this.#run, this.#run.own.movement);
-    const input = intent ? this.#decide(tick, intent) : null;
+    const chosen = maySend && controls.take(tick, this.#run);
+    const input = chosen ? this.#decide(tick, chosen) : null;
     this.#run.runTo(tick, this.#inputs);
     return { input, corrected };
   }
@@ -152,14 +86,20 @@ export class Prediction {
   #reconcile(time, onScreen) {
     const old = this.#run;
     if (old.own === this.#serverState) return false;
-    const run = (this.#run = new Simulation(this.#serverState, this.#terrain, this.#tickMs));
-    if (!onScreen || run.own.snaps !== old.own.snaps) {
+    const run = (this.#run = new Simulation(this.#serverState, this.#rules));
+    if (!onScreen) return false;
+    // After a slow picture the server may be the one that is ahead.
+    old.runTo(run.tick, this.#inputs);
+    if (old.tick === run.tick) {
+      // On a fast link an `own` is of the very tick that is being drawn, and says nothing of its start.
+      const [from, was, is] = [old.before.position, old.body.position, run.body.position];
+      run.before = { ...old.before, position: byAxis((axis) => from[axis] + is[axis] - was[axis]) };
+    }
+    run.runTo(old.tick, this.#inputs);
+    if (run.own.snaps !== old.own.snaps) {
       this.#blend.clear();
       return false;
     }
-    // After a slow frame the server may be the one that is ahead.
-    old.runTo(run.tick, this.#inputs);
-    run.runTo(old.tick, this.#inputs);
     const [before, after] = [old.positionAt(time), run.positionAt(time)];
     if (before.x === after.x && before.y === after.y && before.z === after.z) return false;
     this.#blend.absorb(before, after);
@@ -169,15 +109,18 @@ export class Prediction {
   /**
    * Makes an input, if the server would otherwise do something else on `tick`.
    * @param {number} tick
-   * @param {Intent} intent
+   * @param {{intent: Intent, ability: number | null}} chosen
    */
-  #decide(tick, intent) {
+  #decide(tick, { intent, ability }) {
     const { direction: held, facing } = this.#run;
     const { x, y } = intent.direction;
-    const changed = intent.jump || x !== held.x || y !== held.y || intent.facing !== facing;
-    const stale = (x !== 0 || y !== 0) && (tick - this.#lastInput.tick) * this.#tickMs >= RENEW_MS;
-    if (!changed && !stale) return null;
-    const input = { seq: this.#lastInput.seq + 1, tick, intent };
+    const sinceMs = (tick - this.#lastInput.tick) * this.#rules.tickMs;
+    if (ability !== null && !this.#run.tryAbility(ability)) ability = null;
+    const changed = intent.jump || ability !== null || x !== held.x || y !== held.y;
+    const turned = intent.facing !== facing && sinceMs >= FACING_MS;
+    const stale = (x !== 0 || y !== 0) && sinceMs >= RENEW_MS;
+    if (!changed && !turned && !stale) return null;
+    const input = { seq: this.#lastInput.seq + 1, tick, intent, ability };
     this.#lastInput = input;
     if (this.#inputs.push(input) > MAX_INPUTS) this.#inputs.shift();
     return input;
@@ -190,7 +133,7 @@ export class Prediction {
   draw(entity, time) {
     const run = this.#run;
     this.#blend.apply(run.positionAt(time), entity.position);
-    setVelocity(entity, run.before.position, run.body.position, this.#tickMs);
+    setVelocity(entity, run.before.position, run.body.position, this.#rules.tickMs);
     entity.facing = toRadians(turnBetween(run.before.facing, run.facing, run.fraction(time)));
   }
 
@@ -200,10 +143,10 @@ export class Prediction {
    */
   drawServerState(entity) {
     const { kinetics, facing } = this.#serverState;
-    const next = new Simulation(this.#serverState, this.#terrain, this.#tickMs);
+    const next = new Simulation(this.#serverState, this.#rules);
     next.runTo(next.tick + 1, []);
     Object.assign(entity.position, kinetics.position);
-    setVelocity(entity, kinetics.position, next.body.position, this.#tickMs);
+    setVelocity(entity, kinetics.position, next.body.position, this.#rules.tickMs);
     entity.facing = toRadians(facing);
   }
 }

@@ -29,6 +29,9 @@ export const SMOOTHINGS = ["linear", "extrapolate", "quadratic", "cubic"];
 /** A record that comes late is eased to from a tick before it, which can be this far behind the view. */
 const EASE_FROM_TICKS = 3;
 
+/** Short, since shots are judged without it. */
+const BLEND_MS = 140;
+
 export class RemoteEntity {
   /** @type {number | null} The handle that names it, as of the newest frame. */
   handle = null;
@@ -38,7 +41,7 @@ export class RemoteEntity {
   shown = false;
   track = new Track();
 
-  #blend = new Blend();
+  #blend = new Blend(BLEND_MS);
   /** @type {{time: number, position: Point3} | null} The last drawing, before blending. */
   #drawn = null;
   #revised = false;
@@ -75,7 +78,9 @@ export class RemoteEntity {
    * @param {Drawing} drawing
    */
   draw(mode, { view, present, curveTicks, elapsedMs, tickMs }) {
-    const time = mode === "extrapolate" ? present : view;
+    // A curve has to know the record that it bends towards for longer than a line does.
+    const onCurve = view - curveTicks / 2;
+    const time = mode === "linear" ? view : mode === "extrapolate" ? present : onCurve;
     const [record, next] = this.track.around(time);
     if (this.#drawn && record.snap && record.tick > this.#drawn.time) this.forgetDrawing();
     if (this.#drawn && this.#revised) {
@@ -92,7 +97,7 @@ export class RemoteEntity {
     // A record's own velocity is used, since rounding makes the step onto its position uneven.
     setVelocity(this.entity, extrapolate(end, end.tick), extrapolate(end, end.tick + 1), tickMs);
     this.entity.facing = toRadians(turnBetween(record.facing, end.facing, time - tick));
-    this.track.forgetBefore(view - EASE_FROM_TICKS);
+    this.track.forgetBefore(Math.min(time, view) - EASE_FROM_TICKS);
   }
 
   /**

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_maths::controller::FULL;
+use zonecast_maths::controller::{FULL, Intent};
 use zonecast_maths::geometry::with_length;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, Upstream};
@@ -73,6 +73,34 @@ impl Session {
     /// Jumps on the next tick.
     pub fn jump(&mut self) {
         self.controls.jump = true;
+    }
+
+    /// Starts one of the game's abilities on the next update. Returns false if there is none of that name, or it
+    /// is cooling down, cannot be paid for, or cannot start as the body is. [`Event::Refused`] follows if the
+    /// server disagrees.
+    pub fn use_ability(&mut self, name: &str) -> bool {
+        let is_free = self.status == Status::Playing && self.controls.ability.is_none();
+        let Some(world) = self.world.as_mut().filter(|_| is_free) else { return false };
+        let can_start = |&index: &usize| {
+            let held = |field: &str| world.me().and_then(|me| me.get::<u64>(field));
+            let cost = world.abilities[index].cost.as_ref();
+            cost.is_none_or(|(field, amount)| held(field) >= Some((*amount).into()))
+                && world
+                    .prediction
+                    .as_ref()
+                    .is_some_and(|it| it.try_ability(index as u8, Intent::default()).is_some())
+        };
+        let index = world.abilities.iter().position(|it| it.name == name).filter(can_start);
+        self.controls.ability = index.map(|it| it as u8);
+        index.inspect(|_| world.timeline.hurry()).is_some()
+    }
+
+    /// How long it is until an ability has cooled down. `None` if there is none of that name, or no world yet.
+    pub fn cooldown(&self, name: &str) -> Option<Duration> {
+        let world = self.world.as_ref()?;
+        let index = world.abilities.iter().position(|it| it.name == name)?;
+        let ticks = world.prediction.as_ref()?.cooldown(index as u8);
+        Some(world.rate.period().saturating_mul(ticks.try_into().unwrap_or(u32::MAX)))
     }
 
     /// Sends a variant of the game's command enum, to run at most once and with no answer. It is

@@ -106,7 +106,9 @@ impl Session {
             (Some(Downstream::Room(message)), Some(_)) => {
                 self.room_client.receive(message, now, &mut self.outbox, &mut self.events);
             }
-            (Some(Downstream::Pace(ticks)), Some(world)) => world.timeline.frame_ticks = ticks,
+            (Some(Downstream::Pace(frame_ticks, delay_ticks)), Some(world)) => {
+                world.timeline.delay_ticks = frame_ticks.max(delay_ticks)
+            }
             (Some(Downstream::Frame(frame)), Some(world)) => {
                 let (commands, events) = (&mut self.commands, &mut self.events);
                 world.read_frame(frame, now, commands, events, &mut self.stats)?;
@@ -118,7 +120,7 @@ impl Session {
             && self.phase == Phase::Welcomed
             && self.world.as_ref().is_some_and(WorldState::is_ready)
         {
-            self.controls.jump = false;
+            (self.controls.jump, self.controls.ability) = (false, None);
             if std::mem::take(&mut self.map_changed) {
                 self.events.push(Event::MapChanged);
             }

@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 
 /// A delay longer than this is a stall, not jitter. No buffer that a player would put up with could
 /// hide it, and trying to would keep the client behind long after the stall.
-pub(crate) const STALL: f64 = 0.5;
-const WINDOW: f64 = 4.0;
-const SAMPLES: usize = 80;
+pub(crate) const STALL: f64 = 0.15;
+const WINDOW: f64 = 3.0;
+const SAMPLES: usize = 128;
 /// Less of a gain on the frame before is noise, and means that the backlog is over.
 const DRAINING_GAIN: f64 = 0.002;
 

@@ -1,5 +1,5 @@
-//! A client's three clocks: the world's present, the time of its predicted character a little ahead
-//! of that, and the time at which others are interpolated, a little behind. None ever goes back,
+//! A client's three clocks: the world's present, the time of its predicted character, whose inputs
+//! just reach the server in time, and the time at which others are interpolated, a little behind. None ever goes back,
 //! and each follows a changed estimate by running slightly fast or slow.
 //!
 //! Inside, times are seconds since the welcome, so they are as precise at any tick as at tick 0.
@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use zonecast_protocol::downstream::Welcome;
-use zonecast_protocol::motion::MAX_COAST_TICKS;
+use zonecast_protocol::motion::max_coast_ticks;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Stats;
@@ -16,14 +16,23 @@ use crate::time::clock::Clock;
 
 /// Time runs this much fast or slow to close a small gap, which the eye does not notice.
 const GENTLE_SLEW: f64 = 0.05;
-/// The most for a large gap. Up to three margins move one time, and together must not stop it.
-const HARD_SLEW: f64 = 0.3;
+/// The most for a large gap. Up to four margins move one time, and together must not stop it.
+const HARD_SLEW: f64 = 0.25;
 /// A time that is this many seconds behind jumps forward instead.
 const JUMP: f64 = 0.1;
 /// The most jitter that is buffered against. It counts twice towards how far a shot is rewound, so more
 /// would have the server refuse honest hits. A frame that is later than this is extrapolated over.
 const MAX_JITTER: f64 = 0.1;
-/// The view time stays within this, and two frame intervals, of the newest frame.
+/// An input is to reach the gateway this long before its tick, for the clock's error and the hop to the world.
+const INPUT_MARGIN: f64 = 0.006;
+/// A frame is to arrive this long before it is drawn.
+const FRAME_MARGIN: f64 = 0.003;
+/// Inputs leave this much sooner for each that the server has found late, up to the second number.
+const LATE_PENALTY: (f64, f64) = (0.015, 0.075);
+/// How much of that penalty, and of a long gap between updates, is forgotten in a second.
+const PENALTY_DECAY: f64 = 0.001;
+const GAP_DECAY: f64 = 0.02;
+/// The view time stays within this, and its delay, of the newest frame.
 const LONGEST_BUFFER: Duration = Duration::from_secs(2);
 
 /// The estimates that the times are made of, in seconds.
@@ -33,7 +42,10 @@ struct Margins {
     round_trip: f64,
     jitter: f64,
     lateness: f64,
-    frame_pair: f64,
+    /// What the lead has besides the network's share. It is often below 0, since an input is chosen when its tick begins
+    /// and is needed only when that ends.
+    headroom: f64,
+    delay: f64,
 }
 
 impl Margins {
@@ -53,16 +65,12 @@ impl Margins {
         slew(&mut self.round_trip, target.round_trip);
         slew(&mut self.jitter, target.jitter);
         slew(&mut self.lateness, target.lateness);
-        slew(&mut self.frame_pair, target.frame_pair);
+        slew(&mut self.headroom, target.headroom);
+        slew(&mut self.delay, target.delay);
     }
 
-    /// The half tick covers the gateway's hop to the world, and a link that has just got worse.
-    fn lead(&self, rate: TickRate) -> f64 {
-        self.round_trip / 2.0 + self.jitter + rate.period().as_secs_f64() / 2.0
-    }
-
-    fn delay(&self) -> f64 {
-        self.frame_pair + self.jitter
+    fn lead(&self) -> f64 {
+        self.round_trip / 2.0 + self.jitter + self.headroom
     }
 }
 
@@ -75,7 +83,16 @@ pub(crate) struct Timeline {
     arrivals: Arrivals,
     margins: Option<Margins>,
     advanced_at: f64,
-    pub frame_ticks: u64,
+    /// The longest gap between recent updates, up to a tick. An input may be chosen that late.
+    gap: f64,
+    penalty: f64,
+    /// How much sooner inputs have to arrive where the character is now.
+    pub extra_lead: Duration,
+    /// Whether the next update is to skip to the next tick.
+    is_hurried: bool,
+
+    /// How many ticks behind the newest frame the server wants others drawn.
+    pub delay_ticks: u64,
     /// The tick of the newest frame.
     pub newest: Tick,
     pub world: Moment,
@@ -85,13 +102,14 @@ pub(crate) struct Timeline {
 
 impl Timeline {
     pub fn new(welcome: &Welcome, first_ping: u32, now: Duration) -> Timeline {
-        let Welcome { tick, rate, frame_ticks, .. } = *welcome;
+        let Welcome { tick, rate, frame_ticks, delay_ticks, .. } = *welcome;
         Timeline {
             rate,
             local_origin: now,
             world_origin: tick.into(),
             clock: Clock::new(first_ping),
-            frame_ticks,
+            gap: rate.period().as_secs_f64(),
+            delay_ticks: frame_ticks.max(delay_ticks),
             newest: tick,
             world: tick.into(),
             own: tick.into(),
@@ -136,32 +154,60 @@ impl Timeline {
 
     /// The earliest tick that a later update can draw. Nothing older needs to be kept.
     pub fn horizon(&self) -> Tick {
-        self.newest.back(self.rate.ticks(LONGEST_BUFFER)).back(self.frame_ticks.saturating_mul(2))
+        self.newest.back(self.rate.ticks(LONGEST_BUFFER)).back(self.delay_ticks)
+    }
+
+    /// The server has found an input late.
+    pub fn note_late_input(&mut self) {
+        self.penalty = (self.penalty + LATE_PENALTY.0).min(LATE_PENALTY.1);
+    }
+
+    /// Has the next update begin the next tick, so that an ability need not wait for that.
+    pub fn hurry(&mut self) {
+        self.is_hurried = true;
     }
 
     /// Moves the three times on to `now`.
     pub fn advance(&mut self, now: Duration) {
         let Some(estimate) = self.clock.estimate else { return };
+        let (now, period) =
+            (self.local(now).max(self.advanced_at), self.rate.period().as_secs_f64());
+        let elapsed = now - self.advanced_at;
+        self.penalty = (self.penalty - PENALTY_DECAY * elapsed).max(0.0);
+        let last_gap = self.gap;
+        self.gap = elapsed.max(last_gap - GAP_DECAY * elapsed).min(period);
+        // This very update's input would be late, and after a slow picture a skip does not show.
+        self.margins.iter_mut().for_each(|it| it.headroom += (self.gap - last_gap).max(0.0));
         let target = Margins {
             offset: estimate.offset,
             round_trip: estimate.round_trip,
             jitter: estimate.spread.max(self.arrivals.spread).min(MAX_JITTER),
             lateness: self.arrivals.least,
-            frame_pair: 2.0 * self.frame_ticks as f64 * self.rate.period().as_secs_f64(),
+            headroom: INPUT_MARGIN + self.extra_lead.as_secs_f64() + self.penalty + self.gap
+                - period,
+            delay: self.delay_ticks as f64 * period
+                + self.arrivals.spread.min(MAX_JITTER)
+                + FRAME_MARGIN,
         };
         if self.margins.is_none() {
             (self.world, self.own, self.view) = Default::default();
         }
-        let now = self.local(now).max(self.advanced_at);
-        let mut margins = self.margins.unwrap_or(target);
-        margins.approach(target, now - self.advanced_at);
+        let (mut margins, before) = (self.margins.unwrap_or(target), self.own);
+        margins.approach(target, elapsed);
+        // Abilities in quick succession must not take it ever further ahead.
+        if std::mem::take(&mut self.is_hurried) && margins.headroom < target.headroom + period / 2.0
+        {
+            let next = self.seconds((before.floor() + 1).into()) + elapsed.min(period / 2.0);
+            margins.headroom += (next - (now + margins.offset + margins.lead())).clamp(0.0, period);
+        }
         (self.margins, self.advanced_at) = (Some(margins), now);
 
         let world = now + margins.offset;
         self.world = self.world.max(self.moment(world));
-        self.own = self.own.max(self.moment(world + margins.lead(self.rate)));
-        let view = self.moment(now - margins.lateness - margins.delay());
-        let (first, last) = (self.horizon().into(), (self.newest + MAX_COAST_TICKS).into());
+        self.own = self.own.max(self.moment(world + margins.lead()));
+        let view = self.moment(now - margins.lateness - margins.delay);
+        let (first, last) =
+            (self.horizon().into(), (self.newest + max_coast_ticks(self.rate)).into());
         self.view = self.view.max(view.clamp(first, last));
     }
 
@@ -177,7 +223,7 @@ impl Timeline {
         let span = |seconds| Duration::try_from_secs_f64(seconds).unwrap_or_default();
         stats.rtt = span(margins.round_trip);
         stats.jitter = span(margins.jitter);
-        stats.input_lead = span(margins.lead(self.rate));
-        stats.interpolation_delay = span(margins.delay());
+        stats.input_lead = span(margins.lead());
+        stats.interpolation_delay = span(margins.delay);
     }
 }

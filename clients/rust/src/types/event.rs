@@ -51,6 +51,13 @@ pub enum Event {
         /// The game's value, or [`Error::Refused`], [`Error::Lost`] or [`Error::Unsendable`].
         result: Result<Value, Error>,
     },
+    /// The server has refused an ability, and its motion has been taken back.
+    Refused {
+        /// Its name.
+        ability: String,
+        /// Why.
+        reason: String,
+    },
     /// A command given to `send` is not one of the game's, or has the wrong arguments. This says why.
     BadCommand(String),
     /// Reliable events of the game's have been missed: this many, because more were waiting than the

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use glam::{DVec2, IVec2};
-use zonecast_maths::controller::{ControllerState, FULL, Movement};
+use zonecast_maths::controller::{ControllerState, FULL, Gait};
 use zonecast_protocol::{Tick, TickRate};
 
 /// A corner this near, in millimetres, is reached. Directions are too coarse to do much better.
@@ -36,12 +36,11 @@ impl PathFollower {
         &mut self,
         tick: Tick,
         body: &ControllerState,
-        movement: &Movement,
+        gait: Gait,
         rate: TickRate,
     ) -> IVec2 {
         let (here, walk) = (body.position.truncate().as_dvec2(), body.walk.as_dvec2());
-        let (top, acceleration) =
-            (f64::from(movement.speed.max(1)), f64::from(movement.acceleration));
+        let (top, acceleration) = (f64::from(gait.speed.max(1)), gait.acceleration as f64 / 256.0);
         // A client that updates less than once a tick holds each direction for longer.
         let (gap, before) = self.last.map_or((1, 1), |(last, gap)| (tick.since(last), gap));
         self.last = Some((tick, gap));

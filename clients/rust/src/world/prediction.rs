@@ -6,19 +6,24 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
+use zonecast_maths::ability::{Effects, Move};
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::geometry::{bearing, between};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::Own;
+use zonecast_protocol::schema::AbilitySchema;
 use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Entity;
+use crate::world::blend::Blend;
 use crate::world::path_follower::PathFollower;
 
 /// A held direction lapses on the server after 2.5 s.
 const RENEW_AFTER: Duration = Duration::from_millis(1500);
+/// Aiming changes the facing all the time, and that alone is sent no more often than this.
+const FACING_INTERVAL: Duration = Duration::from_millis(50);
 /// The most that is simulated in one go. A moving body gets an `own` every 2 s, so the newest one
 /// is always replayed in full.
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(4);
@@ -31,13 +36,21 @@ pub(crate) struct Controls {
     pub direction: IVec2,
     pub facing: Option<u8>,
     pub jump: bool,
+    pub ability: Option<u8>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Prediction {
     terrain: Arc<Terrain>,
     rate: TickRate,
+    abilities: Arc<[AbilitySchema]>,
     movement: Movement,
+    /// These two are as of `tick`.
+    effects: Effects,
+    cooldowns: Vec<(u8, Tick)>,
+    blend: Blend,
+    drawn_at: Moment,
+
     /// The newest tick whose input is fixed.
     tick: Tick,
     /// The states at `tick - 1` and at `tick`.
@@ -56,17 +69,28 @@ pub(crate) struct Prediction {
 }
 
 impl Prediction {
-    pub fn new(own: &Own, terrain: Arc<Terrain>, rate: TickRate) -> Prediction {
+    pub fn new(
+        own: &Own,
+        terrain: Arc<Terrain>,
+        rate: TickRate,
+        abilities: Arc<[AbilitySchema]>,
+    ) -> Prediction {
         let held = held_in(own);
         Prediction {
             terrain,
             rate,
+            abilities,
             movement: own.movement,
+            effects: own.effects.clone(),
+            cooldowns: own.cooldowns.clone(),
+            blend: Blend::default(),
+            drawn_at: own.tick.into(),
+
             tick: own.tick,
             previous: own.kinetics,
             current: own.kinetics,
             held,
-            last_sent: Input { seq: 0, tick: Tick(0), intent: held },
+            last_sent: Input { seq: 0, tick: Tick(0), intent: held, ability: None },
             unacknowledged: VecDeque::new(),
             applied: 0,
             path_follower: PathFollower::default(),
@@ -79,6 +103,22 @@ impl Prediction {
         if snaps == self.snaps {
             self.path_follower = PathFollower::new(corners);
         }
+    }
+
+    /// For how many ticks after the next an ability is still cooling down.
+    pub fn cooldown(&self, index: u8) -> u64 {
+        let cooling = self.cooldowns.iter().find(|it| it.0 == index);
+        cooling.map_or(0, |(_, ready)| ready.since(self.tick + 1))
+    }
+
+    /// The body and its effects, once an ability has started on the next tick. `None` if it cannot.
+    pub fn try_ability(&self, index: u8, intent: Intent) -> Option<(ControllerState, Effects)> {
+        let ability =
+            self.abilities.get(usize::from(index)).filter(|_| self.cooldown(index) == 0)?;
+        let (mut body, mut effects) = (self.current, self.effects.clone());
+        let context = self.rate.step_to(self.tick + 1, &self.terrain);
+        ability.motion.start((&mut body, &mut effects), intent, &self.movement, context).ok()?;
+        Some((body, effects))
     }
 
     /// Predicts as far as the first tick after `time`, and returns that tick's input if it has to be sent.
@@ -107,43 +147,57 @@ impl Prediction {
     fn next_input(&mut self, tick: Tick, controls: &mut Controls) -> Option<Input> {
         let (mut direction, jump) = (controls.direction, std::mem::take(&mut controls.jump));
         if direction == IVec2::ZERO {
-            direction = self.path_follower.steer(tick, &self.current, &self.movement, self.rate);
+            let gait = self.current.gait(
+                &self.movement,
+                &self.effects,
+                self.rate.step_to(tick, &self.terrain),
+            );
+            direction = self.path_follower.steer(tick, &self.current, gait, self.rate);
         } else {
             self.path_follower = PathFollower::default();
         }
         let walking = direction != IVec2::ZERO;
         let facing = controls.facing.or_else(|| walking.then(|| bearing(direction)));
         let last = self.last_sent;
-        let changed = jump
-            || direction != last.intent.direction
-            || facing.is_some_and(|facing| facing != last.intent.facing);
+        let intent = Intent { direction, facing: facing.unwrap_or(self.held.facing), jump };
+        let ability = controls.ability.take().filter(|&it| self.try_ability(it, intent).is_some());
+        let has_turned = facing.is_some_and(|facing| facing != last.intent.facing)
+            && tick.since(last.tick) >= self.rate.ticks(FACING_INTERVAL);
+        let changed = jump || ability.is_some() || direction != last.intent.direction || has_turned;
         let lapsing = walking && tick.since(last.tick) >= self.rate.ticks(RENEW_AFTER);
         (changed || lapsing).then(|| {
-            let intent = Intent { direction, facing: facing.unwrap_or(self.held.facing), jump };
-            self.last_sent = Input { seq: last.seq + 1, tick, intent };
+            self.last_sent = Input { seq: last.seq + 1, tick, intent, ability };
             self.last_sent
         })
     }
 
     /// Rewinds to the server's state and replays the inputs. Returns whether that moved the predicted position.
     pub fn reconcile(&mut self, own: &Own) -> bool {
-        if own.snaps != self.snaps {
+        let has_snapped = own.snaps != self.snaps;
+        if has_snapped {
             (self.snaps, self.path_follower) = (own.snaps, PathFollower::default());
         }
         self.run_to(own.tick);
-        let (tick, predicted) = (self.tick, self.current.position);
+        let (tick, predicted, drawn) =
+            (self.tick, self.current.position, self.position_at(self.drawn_at));
         self.unacknowledged.retain(|input| input.seq > own.ack);
         if own.ack > self.last_sent.seq {
             // An input from before the welcome crossed it on the wire, and is what the server holds.
-            self.last_sent = Input { seq: own.ack, tick: own.tick, intent: held_in(own) };
+            self.last_sent =
+                Input { seq: own.ack, tick: own.tick, intent: held_in(own), ability: None };
         }
         if own.kinetics.position != predicted {
             self.previous = own.kinetics;
         }
         (self.tick, self.current) = (own.tick, own.kinetics);
         (self.held, self.movement) = (held_in(own), own.movement);
+        (self.effects, self.cooldowns) = (own.effects.clone(), own.cooldowns.clone());
         self.applied = 0;
         self.run_to(tick);
+        match has_snapped {
+            true => self.blend = Blend::default(),
+            false => self.blend.absorb(drawn, self.position_at(self.drawn_at)),
+        }
         self.current.position != predicted
     }
 
@@ -152,27 +206,45 @@ impl Prediction {
     fn run_to(&mut self, end: Tick) {
         self.tick = self.tick.max(end.back(self.rate.ticks(LONGEST_CATCH_UP)));
         while self.tick < end {
-            self.tick = self.tick + 1;
-            let mut jump = false;
+            let (tick, mut jump, mut ability) = (self.tick + 1, false, None);
             while let Some(input) = self.unacknowledged.get(self.applied)
-                && input.tick <= self.tick
+                && input.tick <= tick
             {
-                self.held = input.intent;
+                (self.held, ability) = (input.intent, ability.or(input.ability));
                 self.applied += 1;
                 jump |= input.intent.jump;
             }
-            self.previous = self.current;
             let intent = Intent { jump, ..self.held };
-            self.current = self.current.step(intent, &self.movement, &self.terrain);
+            self.previous = self.current;
+            if let Some(index) = ability
+                && let Some(started) = self.try_ability(index, intent)
+            {
+                let AbilitySchema { motion, cooldown, .. } = self.abilities[usize::from(index)];
+                (self.current, self.effects) = started;
+                self.cooldowns.retain(|it| it.0 != index);
+                self.cooldowns.push((index, tick + cooldown));
+                if let Move::Blink { .. } = motion {
+                    self.previous = self.current;
+                }
+            }
+            let context = self.rate.step_to(tick, &self.terrain);
+            (self.tick, self.current) =
+                (tick, self.current.step(intent, &self.movement, &self.effects, context));
         }
     }
 
-    /// Puts `me` where the body is at `time`.
-    pub fn draw(&self, time: Moment, me: &mut Entity) {
-        let (from, to) = (self.previous.position, self.current.position);
+    fn position_at(&self, time: Moment) -> IVec3 {
         let fraction = time.0.saturating_sub(Moment::from(self.tick.back(1)).0);
-        me.position = between(from, to, fraction.min(Moment::PER_TICK));
-        me.velocity = to - from;
+        between(self.previous.position, self.current.position, fraction.min(Moment::PER_TICK))
+    }
+
+    /// Puts `me` where the body is at `time`.
+    pub fn draw(&mut self, time: Moment, me: &mut Entity) {
+        let moments = time.0.saturating_sub(std::mem::replace(&mut self.drawn_at, time).0);
+        self.blend
+            .fade(moments as f64 / Moment::PER_TICK as f64 * self.rate.period().as_secs_f64());
+        me.position = self.blend.apply(self.position_at(time));
+        me.velocity = self.current.position - self.previous.position;
         me.facing = self.held.facing;
         me.radius = self.movement.radius;
     }

@@ -10,10 +10,12 @@ use zonecast_maths::controller::{MAX_RADIUS, MIN_RADIUS};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::crowd::CrowdEntry;
-use zonecast_protocol::downstream::{ClientFrame, EventNotice, Own, PATH_EVENT, Reliable, Welcome};
+use zonecast_protocol::downstream::{
+    ClientFrame, EventNotice, Own, PATH_EVENT, REFUSAL_EVENT, Reliable, Welcome,
+};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
-use zonecast_protocol::schema::{KindId, KindSchema};
+use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
 use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 
@@ -25,6 +27,8 @@ use crate::world::scene::Scene;
 use crate::{Entity, Event, GameEvent, Stats};
 
 const OWN_HANDLE: Handle = 0;
+/// Within this many millimetres of a zone's border, the character may soon pass to another world of a cluster.
+const NEAR_BORDER: i32 = 10_000;
 /// A reliable message that is still incomplete at this size is taken for a broken stream.
 const MAX_RELIABLE_BYTES: usize = 16 << 20;
 
@@ -38,6 +42,10 @@ pub(crate) struct WorldState {
     pub scene: Scene,
     /// What the last update drew.
     pub claim: Option<Claim>,
+    pub abilities: Arc<[AbilitySchema]>,
+    /// The count in the newest `own`.
+    late_inputs: Option<u8>,
+    handoff: Duration,
     unit: i32,
     kinds: Vec<Arc<KindSchema>>,
     me: Entity,
@@ -52,10 +60,8 @@ impl WorldState {
     pub fn new(welcome: Welcome, first_ping: u32, now: Duration) -> Result<WorldState, PackError> {
         let timeline = Timeline::new(&welcome, first_ping, now);
         let Welcome { epoch, rate, unit, view_radius, map, .. } = welcome;
-        if rate.tick_ms == 0 || unit <= 0 || map.min.cmpge(map.max).any() {
-            return Err(PackError::Shape(
-                "tick_ms, unit and the map's size must be above 0".into(),
-            ));
+        if unit <= 0 || map.min.cmpge(map.max).any() {
+            return Err(PackError::Shape("unit and the map's size must be above 0".into()));
         }
         let kinds: Vec<_> = welcome.kinds.into_iter().map(Arc::new).collect();
         Ok(WorldState {
@@ -66,6 +72,9 @@ impl WorldState {
             timeline,
             scene: Scene::default(),
             claim: None,
+            abilities: welcome.abilities.into(),
+            late_inputs: None,
+            handoff: Duration::from_millis(welcome.handoff_ms.into()),
             unit,
             me: Entity::new(welcome.id, kind(&kinds, welcome.kind)?, welcome.state),
             kinds,
@@ -92,6 +101,9 @@ impl WorldState {
         events: &mut PendingEvents,
     ) -> Option<Input> {
         let prediction = self.prediction.as_mut()?;
+        let may_cross =
+            self.terrain.layout().is_near_border(self.me.position.truncate(), NEAR_BORDER);
+        self.timeline.extra_lead = self.handoff * u32::from(may_cross);
         self.timeline.advance(now);
         let Timeline { own, view, newest, .. } = self.timeline;
         let input = prediction.advance(own, controls, may_send);
@@ -183,7 +195,11 @@ impl WorldState {
             return Err(PackError::Shape(rule));
         }
         self.anchor = own.kinetics.position.truncate();
-        let first = || Prediction::new(own, self.terrain.clone(), self.rate);
+        if self.late_inputs.replace(own.late_inputs).is_some_and(|it| it != own.late_inputs) {
+            self.timeline.note_late_input();
+        }
+        let first =
+            || Prediction::new(own, self.terrain.clone(), self.rate, self.abilities.clone());
         let prediction = self.prediction.get_or_insert_with(first);
         let corrected = prediction.reconcile(own);
         prediction.draw(self.timeline.own, &mut self.me);
@@ -222,6 +238,10 @@ impl WorldState {
                     let (snaps, corners) = notice.event.data.decode()?;
                     prediction.follow(corners, snaps);
                 }
+            }
+            Reliable::Event(notice) if notice.event.name == REFUSAL_EVENT => {
+                let (ability, reason) = notice.event.data.decode()?;
+                events.push(Event::Refused { ability, reason });
             }
             Reliable::Event(notice) => return Ok(Some(notice)),
             Reliable::Gap { events: count } => events.push(Event::Missed(Some(count))),

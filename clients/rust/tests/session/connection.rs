@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast_client::{Close, Event, Options, Session, Status};
 use zonecast_protocol::downstream::{ClientFrame, Downstream, Welcome};
 use zonecast_protocol::upstream::Upstream;
-use zonecast_protocol::{Moment, Tick, TickRate, pack};
+use zonecast_protocol::{Moment, Tick, pack};
 
 use crate::server::{Server, TestCommand, welcome};
 use crate::sim::Sim;
@@ -94,7 +94,6 @@ fn what_a_newer_server_adds_is_ignored() {
 fn a_malformed_message_closes_the_session_instead_of_panicking() {
     let good = || welcome(Tick(0), 1);
     let broken = [
-        Downstream::Welcome(Box::new(Welcome { rate: TickRate { tick_ms: 0 }, ..good() })),
         Downstream::Welcome(Box::new(Welcome { unit: 0, ..good() })),
         Downstream::Welcome(Box::new(Welcome { kind: 1, ..good() })),
         Downstream::Frame(ClientFrame { motion: &[1, 2, 3], ..ClientFrame::default() }),

@@ -2,6 +2,7 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
+use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
@@ -16,8 +17,14 @@ use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate, VERSION};
 pub const ME: EntityId = EntityId(7);
 pub const TICK_MS: u64 = 50;
 pub const UNIT: i32 = 16;
-pub const MOVEMENT: Movement =
-    Movement { speed: 250, acceleration: 80, radius: 400, jump: 300, gravity: 50 };
+pub const MOVEMENT: Movement = Movement {
+    speed: 250,
+    acceleration: 80,
+    radius: 400,
+    jump: 300,
+    gravity: 50,
+    fractions: [0; 2],
+};
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum TestCommand {
@@ -61,7 +68,11 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
             walls: vec![Wall { tag: "rock".into(), points: corners.map(IVec2::from).into() }],
             landmarks: Vec::new(),
             projection: None,
+            surfaces: Vec::new(),
         },
+        abilities: Vec::new(),
+        delay_ticks: 1,
+        handoff_ms: 0,
     }
 }
 
@@ -181,7 +192,8 @@ impl Server {
             self.owes_own |= input.tick < tick;
             (self.held, self.ack, jump) = (input.intent, input.seq, jump || input.intent.jump);
         }
-        self.body = self.body.step(Intent { jump, ..self.held }, &MOVEMENT, &self.terrain);
+        let context = TickRate::default().step_to(tick, &self.terrain);
+        self.body = self.body.step(Intent { jump, ..self.held }, &MOVEMENT, &NO_EFFECTS, context);
         self.path.push((tick, self.body.position));
         self.owes_own |= tick.0.is_multiple_of(40) && !self.body.is_at_rest();
         let advance = tick.since(self.framed?);
@@ -195,8 +207,19 @@ impl Server {
         if std::mem::take(&mut self.owes_own) {
             let (ack, kinetics, Intent { direction, facing, .. }) =
                 (self.ack, self.body, self.held);
-            Own { tick, ack, kinetics, direction, facing, snaps: 0, movement: MOVEMENT }
-                .put(tick, &mut own);
+            Own {
+                tick,
+                ack,
+                kinetics,
+                direction,
+                facing,
+                snaps: 0,
+                movement: MOVEMENT,
+                cooldowns: Vec::new(),
+                effects: Default::default(),
+                late_inputs: 0,
+            }
+            .put(tick, &mut own);
         }
         for (handle, generation, record) in self.records.drain(..) {
             MotionRecord::new(handle, generation, &record, tick, UNIT).write(

@@ -2,7 +2,7 @@
 
 use glam::IVec2;
 use zonecast_protocol::downstream::Downstream;
-use zonecast_protocol::motion::MAX_COAST_TICKS;
+use zonecast_protocol::motion::max_coast_ticks;
 use zonecast_protocol::upstream::Upstream;
 use zonecast_protocol::{Moment, Tick};
 
@@ -47,10 +47,10 @@ fn lead_and_delay_cover_the_link_and_stay_within_their_bounds() {
         sim.run(2_000);
         sim.watch(30_000, |sim| {
             let (lead, delay) = (lead_ms(sim), delay_ms(sim));
-            assert!((one_way + 24.0..=one_way + jitter + 100.0).contains(&lead), "{lead}");
-            assert!((99.0..=102.0 + jitter).contains(&delay), "{delay} at {jitter}");
+            assert!((one_way - 45.0..=one_way + jitter + 50.0).contains(&lead), "{lead}");
+            assert!((52.0..=55.0 + jitter).contains(&delay), "{delay} at {jitter}");
             let reported = sim.session.stats().input_lead.as_secs_f64() * 1e3;
-            assert!((reported - lead).abs() < 1.0, "{reported} and {lead}");
+            assert!((reported - lead.max(0.0)).abs() < 1.0, "{reported} and {lead}");
         });
     }
 }
@@ -73,7 +73,7 @@ fn time_neither_stops_nor_goes_back_when_the_link_or_the_world_clock_changes() {
         sim.watch(20_000, &mut check);
         sim.watch(100, |sim| {
             assert!(clock_error_ms(sim) < 2.0, "seed {seed}");
-            assert!(lead_ms(sim) < 40.0 && delay_ms(sim) < 105.0, "seed {seed}");
+            assert!(lead_ms(sim) < 0.0 && delay_ms(sim) < 58.0, "seed {seed}");
         });
     }
 }
@@ -82,9 +82,9 @@ fn time_neither_stops_nor_goes_back_when_the_link_or_the_world_clock_changes() {
 fn the_delay_follows_the_pace_of_frames() {
     let mut sim = Sim::playing(0, 60, 0);
     sim.server.frame_ticks = 5;
-    sim.send_down(Downstream::Pace(5).encode());
+    sim.send_down(Downstream::Pace(5, 5).encode());
     sim.run(4_000);
-    sim.watch(1_000, |sim| assert!((delay_ms(sim) - 500.0).abs() < 2.0));
+    sim.watch(1_000, |sim| assert!((delay_ms(sim) - 253.0).abs() < 2.0));
 }
 
 #[test]
@@ -97,7 +97,10 @@ fn the_view_freezes_in_a_stall_and_is_current_a_second_after_it() {
         sim.stall(8_000);
         sim.run(7_999);
         let frozen = sim.session.view_time();
-        assert!(frozen > last_sent.into() && frozen <= (last_sent + MAX_COAST_TICKS).into());
+        assert!(
+            frozen > last_sent.into()
+                && frozen <= (last_sent + max_coast_ticks(Default::default())).into()
+        );
         sim.run(1_000);
 
         let corrections = sim.session.stats().corrections;

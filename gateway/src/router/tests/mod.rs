@@ -42,7 +42,16 @@ const PERIOD: Duration = Duration::from_millis(50);
 fn world_info(epoch: u64) -> Arc<WorldInfo> {
     let (name, min, walls, landmarks, projection) = Default::default();
     let max = IVec2::new(8, 1) * ZONE_SIZE;
-    let maps = vec![Layout { name, min, max, zone_size: ZONE_SIZE, walls, landmarks, projection }];
+    let maps = vec![Layout {
+        name,
+        min,
+        max,
+        zone_size: ZONE_SIZE,
+        walls,
+        landmarks,
+        projection,
+        surfaces: Vec::new(),
+    }];
     let (game, oldest_client, kinds, netcode, files) = Default::default();
     let (rate, has_rooms) = (TickRate::default(), true);
     Arc::new(WorldInfo {
@@ -57,6 +66,7 @@ fn world_info(epoch: u64) -> Arc<WorldInfo> {
         maps,
         netcode,
         files,
+        abilities: Vec::new(),
     })
 }
 
@@ -84,10 +94,25 @@ fn attached() -> Private {
 }
 
 fn own(tick: Tick, x: u16) -> Private {
-    let movement = Movement { speed: 1, acceleration: 1, radius: 1, jump: 0, gravity: 0 };
+    let movement =
+        Movement { speed: 1, acceleration: 1, radius: 1, jump: 0, gravity: 0, fractions: [0; 2] };
     let (ack, direction, facing, snaps) = Default::default();
     let kinetics = ControllerState::at(middle(x));
-    Private::Own(Own { tick, ack, kinetics, direction, facing, snaps, movement })
+    Private::Own(
+        Own {
+            tick,
+            ack,
+            kinetics,
+            direction,
+            facing,
+            snaps,
+            movement,
+            cooldowns: Vec::new(),
+            effects: Default::default(),
+            late_inputs: 0,
+        }
+        .into(),
+    )
 }
 
 fn located(x: u16, hop: u64, taken: u64) -> Private {
@@ -267,7 +292,12 @@ impl Rig {
     }
 
     fn input(&mut self, seq: u64) {
-        self.receive(Upstream::Input(Input { seq, tick: self.tick, intent: Intent::default() }));
+        self.receive(Upstream::Input(Input {
+            seq,
+            tick: self.tick,
+            intent: Intent::default(),
+            ability: None,
+        }));
     }
 
     fn told(&mut self) -> Vec<Told> {

@@ -1,13 +1,15 @@
 //! How much of a crowd a client's budget can pay for, found by trial. Far cells are sent less often before
 //! any are left out, and all are shown again before any are sent more often.
 
+use std::time::Duration;
+
 use zonecast_protocol::Tick;
 
 use crate::tuning::view_config::ViewConfig;
 use crate::view::budget::Rate;
 
-/// The detail is reconsidered this many ticks apart, to let the last change show its effect.
-const REVIEW_TICKS: u64 = 10;
+/// The detail is reconsidered this far apart, to let the last change show its effect.
+const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
 /// However tight the budget, cells this near are sent on every frame.
 const MIN_EXACT: i32 = 3_000;
 /// Expiring events may spend what the budget holds above this, in percent.
@@ -41,8 +43,8 @@ impl Detail {
         Detail { visible: 0, exact: config.crowd_radius(), reviewed_at: now, ..Detail::default() }
     }
 
-    pub fn is_review_due(&self, now: Tick) -> bool {
-        now.since(self.reviewed_at) >= REVIEW_TICKS
+    pub fn is_review_due(&self, now: Tick, config: &ViewConfig) -> bool {
+        now.since(self.reviewed_at) >= config.rate.ticks(REVIEW_INTERVAL)
     }
 
     /// Gives up detail or takes some back, by how full the budget is and what has been spent. `farthest` gives

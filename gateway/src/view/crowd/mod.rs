@@ -166,7 +166,7 @@ impl CrowdView {
     ) {
         let (now, config, rate) = (replica.tick, &replica.config, Rate::crowd(&replica.config));
         // A try that the budget could not pay for is not repeated at once.
-        if !(self.is_in_crowd() || self.detail.is_review_due(now) && self.is_served(now)) {
+        if !(self.is_in_crowd() || self.detail.is_review_due(now, config) && self.is_served(now)) {
             return;
         }
         let allowed = self.budget.refill(now, rate).saturating_sub(FRAME_HEADER_BYTES + 10);
@@ -182,7 +182,7 @@ impl CrowdView {
         let mut growth = if self.budget.has_burst() { usize::MAX } else { 0 };
         match last {
             None => (self.detail, growth) = (Detail::new(now, config), usize::MAX),
-            Some(last) if self.detail.is_review_due(now) => {
+            Some(last) if self.detail.is_review_due(now, config) => {
                 let farthest = || last.subscription.farthest(replica);
                 growth = growth.max(self.detail.review(now, level, farthest, config));
             }

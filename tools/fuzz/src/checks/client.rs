@@ -294,6 +294,9 @@ fn answers() -> Vec<Vec<u8>> {
         game: "meadow".into(),
         kinds: vec![samples::kind()],
         map: samples::layout(),
+        abilities: Vec::new(),
+        delay_ticks: 1,
+        handoff_ms: 0,
     };
     let motion = written(|out| {
         MotionRecord::new(5, true, &samples::motion(), NOW, UNIT).write(NOW, UNIT, out);
@@ -326,7 +329,7 @@ fn answers() -> Vec<Vec<u8>> {
         Downstream::Welcome(welcome.into()),
         Downstream::Pong(1, NOW.into()),
         Downstream::Waiting,
-        Downstream::Pace(2),
+        Downstream::Pace(2, 2),
         Downstream::Account(samples::profile(), Some("token".into())),
         Downstream::Frame(frame),
     ];

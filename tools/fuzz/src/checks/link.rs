@@ -151,6 +151,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         maps: vec![samples::layout()],
         netcode: Netcode::default(),
         files: BTreeMap::from([("index.html".into(), b"<p>Hello".to_vec().into())]).into(),
+        abilities: Vec::new(),
     };
     let event = |audience| {
         Change::Event(PublishedEvent {
@@ -180,7 +181,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         changes: changes.into(),
         private: private(vec![
             Private::Attached { id: ADA, stream: 1, fields: vec![samples::state()] },
-            Private::Own(samples::own()),
+            Private::Own(samples::own().into()),
             Private::Field { field: 1, value: Raw::nil(), saved: true },
             Private::Marks(vec![ADA]),
             Private::Groups(vec![ADA.into()]),

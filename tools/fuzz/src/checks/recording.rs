@@ -87,7 +87,7 @@ fn check(input: &[u8]) -> bool {
     let outcome = played.read(&file);
     assert!(!matches!(outcome, Err(RecordingError::Io(..))));
     let (Some(label), Some(keyframe)) = (&played.label, &played.keyframe) else { return false };
-    assert!(label.header.rate.tick_ms > 0 && label.tick == keyframe.tick);
+    assert_eq!(label.tick, keyframe.tick);
     let ticks = played.frames.iter().map(|frame| frame.tick.since(keyframe.tick));
     assert!(ticks.eq(1..=played.frames.len() as u64), "its ticks are not consecutive");
     for (_, fact) in played.frames.iter().flat_map(|frame| &frame.facts) {

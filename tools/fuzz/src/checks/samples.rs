@@ -15,8 +15,14 @@ use zonecast_protocol::{EntityId, Raw, Tick, VERSION};
 
 pub const ADA: EntityId = EntityId(7);
 pub const NOW: Tick = Tick(70_000);
-pub const MOVEMENT: Movement =
-    Movement { speed: 250, acceleration: 50, radius: 400, jump: 300, gravity: 25 };
+pub const MOVEMENT: Movement = Movement {
+    speed: 250,
+    acceleration: 50,
+    radius: 400,
+    jump: 300,
+    gravity: 25,
+    fractions: [0; 2],
+};
 
 /// `bytes`, after the byte that tells a check what they are.
 pub fn marked(mark: u8, bytes: &[u8]) -> Vec<u8> {
@@ -33,7 +39,7 @@ pub fn named() -> Named {
 
 pub fn input() -> Input {
     let intent = Intent { direction: IVec2::new(-1000, 707), facing: 200, jump: true };
-    Input { seq: 300, tick: NOW, intent }
+    Input { seq: 300, tick: NOW, intent, ability: None }
 }
 
 pub fn motion() -> Motion {
@@ -43,7 +49,18 @@ pub fn motion() -> Motion {
 
 pub fn own() -> Own {
     let (kinetics, direction) = (ControllerState::at(motion().position), IVec2::X);
-    Own { tick: NOW, ack: 2, kinetics, direction, facing: 9, snaps: 1, movement: MOVEMENT }
+    Own {
+        tick: NOW,
+        ack: 2,
+        kinetics,
+        direction,
+        facing: 9,
+        snaps: 1,
+        movement: MOVEMENT,
+        cooldowns: Vec::new(),
+        effects: Default::default(),
+        late_inputs: 0,
+    }
 }
 
 pub fn kind() -> KindSchema {
@@ -62,6 +79,7 @@ pub fn layout() -> Layout {
         walls: vec![Wall { tag: "rock".into(), points }],
         landmarks: vec![pond],
         projection: None,
+        surfaces: Vec::new(),
     }
 }
 

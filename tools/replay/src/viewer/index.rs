@@ -12,7 +12,7 @@ use serde::Serialize;
 use zonecast_http::StatusError;
 use zonecast_persistence::recording::{self, RecordingFile};
 use zonecast_protocol::recorded::Fact;
-use zonecast_protocol::{EntityId, Tick};
+use zonecast_protocol::{EntityId, Tick, TickRate};
 
 use super::entities::{EntityIdentity, EntityIndex};
 use crate::time_range::{OpenRecording, TimeRange};
@@ -24,7 +24,7 @@ pub(crate) struct FileSpan {
     /// The number in the file's name.
     pub file: u64,
     pub epoch: u64,
-    pub tick_ms: u32,
+    pub tick_ms: TickRate,
     /// The tick that the file starts from, whatever the time range.
     pub keyframe: Tick,
     /// The tick before its first frame in the time range.
@@ -142,11 +142,11 @@ impl RecordingIndex {
                 *span = Some(FileSpan {
                     file,
                     epoch: header.epoch,
-                    tick_ms: header.rate.tick_ms,
+                    tick_ms: header.rate,
                     keyframe: keyframe.tick,
                     first: frame.tick.back(1),
                     last: frame.tick,
-                    first_ms: frame.time_ms.saturating_sub(header.rate.tick_ms.into()),
+                    first_ms: frame.time_ms.saturating_sub(header.rate.period().as_millis() as u64),
                     last_ms: frame.time_ms,
                     entities: std::mem::take(&mut entities),
                     path: path.into(),

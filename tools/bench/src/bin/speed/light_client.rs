@@ -116,13 +116,14 @@ impl LightClient {
             let now = Instant::now();
             let elapsed = self.welcome.rate.ticks(now - self.newest.1).saturating_sub(1);
             let tick = self.newest.0 + elapsed + LEAD;
-            let body = self.own.map(|own| (self.position(&own, tick), own.movement.radius));
+            let body = self.own.as_ref().map(|own| (self.position(own, tick), own.movement.radius));
             let (direction, alone) = walker.heading(body.zip(Some(&self.welcome.map)), &mut random);
             if direction != self.held.0 || now >= self.held.1 + RENEW {
                 (self.held, self.seq) = ((direction, now), self.seq + 1);
                 let intent = Intent { direction, facing: bearing(direction), jump: false };
-                self.inputs.push_back(Input { seq: self.seq, tick, intent });
-                self.send(Upstream::Input(Input { seq: self.seq, tick, intent })).await?;
+                let input = Input { seq: self.seq, tick, intent, ability: None };
+                self.inputs.push_back(input);
+                self.send(Upstream::Input(input)).await?;
             }
             if now >= ping_at {
                 ping_at += PING;
@@ -146,7 +147,7 @@ impl LightClient {
     fn shot(&self, here: IVec2, tick: Tick, random: &mut Random) -> Upstream {
         let command =
             Named::of(&Fire::at_random(here, random)).expect("it is a variant of an enum");
-        let (frame, behind) = (self.newest.0, 2 * self.welcome.frame_ticks);
+        let (frame, behind) = (self.newest.0, self.welcome.delay_ticks);
         Upstream::Command {
             delivery: Delivery::Volatile { reference: 0 },
             command,
@@ -188,7 +189,7 @@ impl LightClient {
             Some(Downstream::Pong(_, time)) => {
                 self.motion_reader.iter_mut().for_each(|it| it.note_pong(time))
             }
-            Some(Downstream::Pace(frame_ticks)) => self.welcome.frame_ticks = frame_ticks,
+            Some(Downstream::Pace(_, delay_ticks)) => self.welcome.delay_ticks = delay_ticks,
             Some(Downstream::Welcome(_) | Downstream::Waiting) => {
                 bail!("it was made to start over")
             }
