@@ -134,6 +134,10 @@ struct MigrationsGuide;
 struct Entities;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/guide/abilities.md")]
+struct Abilities;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/guide/embedding.md")]
 struct Embedding;
 

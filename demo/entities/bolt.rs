@@ -40,7 +40,7 @@ impl Bolt {
 impl Entity for Bolt {
     type Mail = Mail;
 
-    const BODY: Body = Body::new().radius(RADIUS).speed(SPEED).hittable(false);
+    const BODY: Body = Body::new().radius(RADIUS).speed(SPEED).hittable(false).flying();
 
     fn on_spawn(&mut self, ctx: &mut Context) -> Outcome {
         self.on_mail(Mail::Think, ctx)

@@ -197,7 +197,9 @@ pub enum Region {
 
 impl Netcode {
     /// How much further back a shot may be judged at the lowest frame rate.
-    pub const MAX_EXTRA_REWIND_TICKS: u64 = 8;
+    pub const MAX_EXTRA_REWIND: std::time::Duration = std::time::Duration::from_millis(400);
+    /// A gateway knows what a crowd's screens showed for this many ticks.
+    pub const MAX_REWIND_TICKS: u64 = 40;
 }
 
 impl Default for Netcode {

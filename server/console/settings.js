@@ -9,6 +9,7 @@ import { messageOf } from "./shared/format.js";
 /** @type {Record<string, string | undefined>} */
 const HINTS = {
   "view.near_m": "Changes this near are sent at once",
+  "view.busy_players": "From this many on a worker, farther changes wait",
   "view.budget_bytes": "The most a client is sent a second",
   "view.crowd_bytes": "More each second, to show a whole crowd",
   "view.burst_bytes": "More, after a login or a teleport",

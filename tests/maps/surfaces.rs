@@ -94,12 +94,12 @@ fn surfaces_cover_once_what_the_same_tiles_would_as_walls_in_every_orientation()
         let Layout { walls, surfaces, max, .. } = read(map(orientation, 8, &tiles));
         for _ in 0..500 {
             let at = IVec2::new(random.range(0..=max.x), random.range(0..=max.y));
-            // Each rounds its corners to millimetres.
-            let in_walls =
-                |offset: IVec2| walls.iter().filter(|it| encloses(&it.points, at + offset)).count();
-            let count = surfaces.iter().filter(|it| encloses(&it.points, at)).count();
-            let around = [IVec2::ZERO, IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y];
-            assert!(around.iter().any(|&way| in_walls(2 * way) == count), "seed {seed}, at {at}");
+            let agree_at = |at: IVec2| {
+                let in_walls = walls.iter().filter(|it| encloses(&it.points, at)).count();
+                in_walls == surfaces.iter().filter(|it| encloses(&it.points, at)).count()
+            };
+            // A point that is exactly on a slanting side may be in neither of its polygons.
+            assert!(agree_at(at) || agree_at(at + IVec2::X), "seed {seed}, at {at}");
         }
     }
 }

@@ -222,3 +222,45 @@ fn a_cost_that_the_client_could_not_see_stops_the_start() {
         "{error}"
     );
 }
+
+#[test]
+fn a_root_ends_a_dash_for_good() {
+    let (mut sim, ada) = lagging();
+    let from = sim.position(ada);
+    assert!(sim[ada].use_ability("dash"));
+    sim.step();
+    sim[ada].send(&Act::Slow("net".into(), 0, 50));
+    sim.run(seconds(1));
+    assert!(distance(from, sim.position(ada)) <= 1_500);
+}
+
+#[test]
+fn an_ability_goes_the_way_of_its_own_input_though_a_stall_brings_the_next_with_it() {
+    let (mut sim, ada) = lagging();
+    let (from, tick) = (sim.position(ada), sim.truth.tick);
+    for (seq, direction, ability) in [(1, EAST, 0), (2, IVec2::ZERO, 1)] {
+        let intent = Intent { direction, facing: 64, jump: false };
+        let input = Input { seq, tick, intent, ability: Some(ability) };
+        sim.inject(ada, Upstream::Input(input).encode());
+    }
+    sim.run(seconds(1));
+    assert_eq!(sim.position(ada) - from, at(3, 6));
+}
+
+#[test]
+fn no_dash_is_corrected_at_a_border_between_two_worlds() {
+    let mut sim = Sim::new(Setup { worlds: 2, ..Setup::lagging(80, 0) });
+    let ada = sim.join(at(125, 100));
+    sim.run(seconds(3));
+    let before = sim[ada].stats().corrections;
+    for round in 0..24 {
+        let way = if sim.predicted(ada).x < metres(128) { 1 } else { -1 };
+        sim[ada].steer(EAST * way);
+        sim.until(|sim| (sim.predicted(ada).x - metres(128)) * way > 50 * round - 300);
+        assert!(sim[ada].use_ability("dash"));
+        sim.run(ms(300));
+        sim[ada].steer(IVec2::ZERO);
+        sim.run(seconds(1));
+    }
+    assert_eq!(sim[ada].stats().corrections, before);
+}

@@ -122,7 +122,7 @@ pub enum Shout {
 pub struct Player {
     secret: String,
     nested: Option<Act>,
-    deadline: Vec<Tick>,
+    deadlines: std::collections::BTreeSet<Tick>,
     #[state(owner)]
     gold: u32,
     #[state(owner)]
@@ -229,8 +229,10 @@ impl Entity for Player {
             Act::Nest(depth) => {
                 self.nested = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
             }
-            Act::SetDeadline(ms) => self.deadline = vec![ctx.tick_after(Duration::from_millis(ms))],
-            Act::TicksLeft => ctx.reply(self.deadline[0].since(ctx.now())),
+            Act::SetDeadline(ms) => {
+                _ = self.deadlines.insert(ctx.tick_after(Duration::from_millis(ms)))
+            }
+            Act::TicksLeft => ctx.reply(self.deadlines.first().unwrap().since(ctx.now())),
             Act::Diary(text) => self.diary = text,
             Act::Note(text) => self.note = text,
             act => return move_items(&mut self.items, act, ctx),

@@ -130,6 +130,19 @@ fn nobody_is_rewound_through_a_death_or_a_teleport() {
 }
 
 #[test]
+fn a_blink_dodges_no_shot_that_hit_on_screen() {
+    let mut sim = Sim::new(Setup::default());
+    let bo = sim.join(at(40, 30));
+    sim.setup.network = Setup::lagging(300, 0).network;
+    let (ada, target) = (sim.join(at(30, 30)), sim.id(bo));
+    sim.run(seconds(1));
+    assert!(sim[bo].use_ability("blink"));
+    sim.until(|sim| sim.position(bo) != at(40, 30));
+    assert_eq!(sim.drawn(ada, target), Some(at(40, 30)));
+    assert_eq!(shoot(&mut sim, ada, at(40, 30)), Some(target));
+}
+
+#[test]
 fn circles_cones_and_claims_are_judged_on_the_screen() {
     let found = |act: fn(IVec2) -> Act| {
         let (mut sim, ada, target) = range(Setup::lagging(200, 0), FAST);

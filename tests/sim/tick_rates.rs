@@ -4,7 +4,7 @@ use zonecast::{IVec2, metres};
 
 use crate::game::Act;
 use crate::harness::{Setup, Sim, at, distance, ms, seconds};
-use crate::upgrades::upgrade;
+use crate::upgrades::{try_upgrade, upgrade};
 
 const EAST: IVec2 = IVec2::new(1000, 0);
 
@@ -37,9 +37,9 @@ fn walks_jumps_pushes_and_timers_are_the_same_at_any_rate() {
         sim.run(seconds(2));
         assert!(distance(sim.position(ada), from + at(3, 0)) < 30, "at {rate}");
 
-        // After 2 s at 1 m/s², and one more of slowing down.
-        sim.order(ada, Act::Accelerate(metres(1)));
-        assert!((sim.walk(ada, EAST, seconds(2)) - 3_500).abs() < 200, "at {rate}");
+        // After 2 s at 2 m/s², and one more of slowing down.
+        sim.order(ada, Act::Accelerate(metres(2)));
+        assert!((sim.walk(ada, EAST, seconds(2)) - 7_000).abs() < 300, "at {rate}");
 
         sim.order(ada, Act::Gain(1).after(3_000));
         assert!(sim.until(|sim| sim.gold(ada) == 101).abs_diff(seconds(3)) <= ms(110), "at {rate}");
@@ -107,4 +107,15 @@ fn a_cluster_hands_a_dashing_player_over_at_60_ticks() {
     sim[ada].steer(IVec2::ZERO);
     sim.run(seconds(2));
     assert!(sim.position(ada).x > metres(145) && sim.predicted(ada) == sim.position(ada));
+}
+
+#[test]
+fn a_lower_rate_that_would_merge_two_keys_is_refused() {
+    let mut sim = Sim::new(Setup::default().at_rate(60));
+    let ada = sim.join(at(20, 100));
+    sim.order(ada, Act::All([50_000, 50_017, 50_034].map(Act::SetDeadline).into()));
+    sim.crash_world();
+    sim.setup.tuning.tick_rate = Some(10);
+    let error = try_upgrade(&mut sim).unwrap_err();
+    assert!(error.contains("in `deadlines`, two ticks") && error.contains("keep to 60"), "{error}");
 }

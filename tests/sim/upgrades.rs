@@ -26,16 +26,21 @@ fn ring(map: &mut Map, centre: IVec2) {
 
 /// Takes the disk to what the setup now asks for.
 pub fn upgrade(sim: &mut Sim) {
+    try_upgrade(sim).unwrap();
+}
+
+pub fn try_upgrade(sim: &mut Sim) -> Result<(), String> {
     let rules = open(&sim.setup, &Default::default()).unwrap().0;
     let upgrade = Upgrade::needed(&rules, sim.disk.meta.as_ref().unwrap()).unwrap().unwrap();
     for entry in sim.disk.entries().collect::<Vec<SavedEntry>>() {
-        match upgrade.entry(entry).unwrap() {
+        match upgrade.entry(entry).map_err(|it| it.to_string())? {
             Upgraded::Meta(meta) => sim.disk.meta = Some(meta),
             Upgraded::Entity(id, Some(record)) => _ = sim.disk.entities.insert(id, record),
             Upgraded::Entity(id, None) => _ = sim.disk.entities.remove(&id),
             _ => {}
         }
     }
+    Ok(())
 }
 
 fn restart(sim: &mut Sim, who: Who) {

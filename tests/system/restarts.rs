@@ -134,3 +134,30 @@ async fn either_signal_stops_a_server_cleanly_with_positions_saved() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_world_comes_back_at_another_tick_rate_behind_open_sockets() {
+    let mut cluster = Cluster::start().await;
+    let gold = cluster.ada.give(cluster.bo.id(), 5).await;
+    cluster.stop_world(Signal::Kill).await;
+    let flags = format!("--listen {} --map blank:20 --set world.tick_rate=60", cluster.link);
+    cluster.world = cluster.site.world(&flags);
+    for player in [&mut cluster.ada, &mut cluster.bo] {
+        player.wait_for("the new rate", |session| session.rate().per_second() == 60).await;
+        player.wait_for_status(Status::Playing).await;
+    }
+    assert_eq!(cluster.ada.give(cluster.bo.id(), 5).await, gold - 5);
+    let there = cluster.ada.walk_a_little().await;
+    cluster
+        .bo
+        .wait_to_see(cluster.ada.id(), |it| {
+            it.position().truncate().chebyshev_distance(there) < 100
+        })
+        .await;
+    let snapshots = std::fs::read_dir(cluster.site.path("data/snapshots")).unwrap();
+    assert!(
+        snapshots
+            .flatten()
+            .any(|it| it.file_name().to_string_lossy().contains("before-tick-rate-60"))
+    );
+}

@@ -20,7 +20,7 @@ start() {
   rm -f "$log"
   ZONECAST_LOG=${LOG:-error} "$bin/zonecast" "$@" --listen 127.0.0.1:0 >"$log" &
   running+=($!)
-  until address=$(grep -sv '^Saving' "$log" | grep -oE '127\.0\.0\.1:[0-9]+/?$' | tr -d /); do
+  until address=$(grep -sv '^Saving\|UDP' "$log" | grep -oE '127\.0\.0\.1:[0-9]+/?$' | tr -d /); do
     kill -0 $!
     sleep 0.02
   done

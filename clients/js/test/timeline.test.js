@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { Clock } from "../zonecast/time/clock.js";
+import { Timeline } from "../zonecast/time/timeline.js";
 import { TICK_MS } from "./support/server.js";
 import { PICTURE_MS, Simulation, assertNear, distance } from "./support/simulation.js";
 
@@ -69,7 +70,7 @@ test("the lead and the delay cover the jitter, and stay within their bounds", as
     for (let seed = 0; seed < 5; seed++) {
       const { sim, server, world } = await Simulation.playing({ seed, rtt, jitter, frameTicks });
       keepBusy(server);
-      const [frames, label] = [frameTicks * TICK_MS + 3, `seed ${seed}, rtt ${rtt}`];
+      const [frames, label] = [frameTicks * TICK_MS + 1, `seed ${seed}, rtt ${rtt}`];
       sim.afterUpdate = () => {
         const lead = (world.time.own - server.time) * TICK_MS;
         assertNear(lead, rtt / 2 + jitter / 2, jitter + TICK_MS, label);
@@ -97,7 +98,7 @@ test("when the link or the pace changes, times adapt without a jump or a step ba
   server.say("pace", 2);
   await sim.run(20_000);
   assertNear(world.stats.inputLead, 20 + 6 + PICTURE_MS - TICK_MS, 0.5);
-  assertNear(world.stats.interpolationDelay, 103, 0.1);
+  assertNear(world.stats.interpolationDelay, 101, 0.1);
   assertNear(Math.min(...seen), PICTURE_MS, PICTURE_MS / 4);
   assertNear(Math.max(...seen), PICTURE_MS, PICTURE_MS / 4);
 });
@@ -146,7 +147,7 @@ test("a background tab stays connected, stops walking, hears events and wakes cu
   await sim.run(1000);
   assert.deepEqual([sim.heardOf("status"), world.stats.corrections], [[], 0]);
   assertNear(world.me.position.x - stoppedAt.x, (sim.now - start) * 5, 350);
-  assertNear((server.time - world.time.view) * TICK_MS, 103, PICTURE_MS + 1);
+  assertNear((server.time - world.time.view) * TICK_MS, 101, PICTURE_MS + 1);
 });
 
 test("a page that was frozen whole does not blame the socket when it wakes", async () => {
@@ -157,7 +158,7 @@ test("a page that was frozen whole does not blame the socket when it wakes", asy
   sim.drawing = true;
   await sim.run(1000);
   assert.deepEqual([sim.sockets.length, world.status], [1, "playing"]);
-  assertNear((server.time - world.time.view) * TICK_MS, 103, PICTURE_MS + 1);
+  assertNear((server.time - world.time.view) * TICK_MS, 101, PICTURE_MS + 1);
 });
 
 test("bytes a second include the WebSocket's framing", async () => {
@@ -175,4 +176,19 @@ test("pongs that sat out a stall are not believed, and a lost one does not end t
   for (let ping = 1; ping < 4; ping++) clock.ponged(ping, 8000, 8050);
   assert.deepEqual([clock.rtt, clock.offset], [100, 0]);
   assert.equal(clock.wantsPing(8100), true);
+});
+
+test("the input lead covers a stale timestamp, and a late input's penalty soon goes", () => {
+  const timeline = new Timeline({ tick: 0, tickMs: TICK_MS, frameTicks: 1, delayTicks: 1 });
+  let now = 0;
+  const leadAfter = (ms) => {
+    for (const end = now + ms; now < end; now += PICTURE_MS) timeline.advance(now, true);
+    return timeline.leadMs;
+  };
+  const settled = leadAfter(5000);
+  for (let count = 0; count < 5; count++) timeline.noteLateInput();
+  assert.ok(leadAfter(1000) > settled + 40);
+  assertNear(leadAfter(15_000), settled, 4);
+  timeline.staleMs = 10;
+  assertNear(leadAfter(15_000), settled + 10, 1);
 });

@@ -140,7 +140,9 @@ export class World {
    * @param {number} [now] `performance.now()`, or an animation frame's timestamp.
    */
   update(now = NaN) {
-    this.#session.update(pictureTime(now, this.#reconnector.now()));
+    const actual = this.#reconnector.now();
+    const time = pictureTime(now, actual);
+    this.#session.update(time, actual - time);
   }
 
   /**
@@ -169,13 +171,14 @@ export class World {
    */
   use(name) {
     const [index, { controls, me }] = [this.#abilityIndex(name), this.#session];
-    const { welcome, prediction, timeline } = this.#state;
-    const { cost } = welcome.abilities[index];
-    const isFree = this.status === "playing" && controls.ability === null;
+    const { welcome, prediction, timeline, started } = this.#state;
+    const { cost, move } = welcome.abilities[index];
+    const isFree = this.status === "playing" && started && controls.ability === null;
     if (!isFree || (cost && me.state[cost[0]] < cost[1])) return false;
     if (!prediction?.run.tryAbility(index)) return false;
     controls.ability = index;
-    timeline.hurry();
+    // Skipping the rest of a tick would show in a walk.
+    if (move.dash || move.blink) timeline.hurry();
     return true;
   }
 
@@ -236,14 +239,15 @@ export class World {
    * @param {unknown} [args]
    * @param {object} [effect]
    * @param {(cast: {tick: number}) => unknown} [effect.show] Runs at once, with the tick on which
-   *   the command will run.
+   *   the command will run, unless the network is unusually fast or slow with it.
    * @param {(reason: string) => unknown} [effect.takeBack] Runs if the server refuses, or if no
    *   answer can come.
    * @returns {Promise<Outcome>} Never rejects.
    */
   cast(name, args, { show, takeBack } = {}) {
     const [command, claim] = [this.#session.commands.pack(name, args), this.#claim];
-    guarded(show, { tick: Math.max(Math.ceil(this.time.own), this.#state.timeline.reachableTick) });
+    const reachable = this.#state.timeline.reachableTick(this.#reconnector.now());
+    guarded(show, { tick: Math.max(Math.ceil(this.time.own), reachable) });
     return new Promise((resolve) => {
       this.#session.commands.send(command, claim, (outcome) => {
         if (!outcome.ok) guarded(takeBack, outcome.reason);

@@ -10,6 +10,8 @@ use crate::tuning::view_config::{ROUNDING, ViewConfig};
 
 /// A facing may be this many 256ths of a turn out for someone near, and four times that far away.
 const FACING_TOLERANCE: f32 = 8.0;
+/// A change of velocity is no part of a curve once it is more than the speed divided by this.
+const SHARP_TURN: f32 = 3.0;
 
 /// One entity's motion record in a frame.
 #[derive(Clone, Copy, Debug)]
@@ -44,8 +46,9 @@ impl SentMotion {
         let is_off_course = truth.velocity != self.motion.velocity;
         let swerve = (truth.velocity.as_vec3() - self.motion.velocity.as_vec3()).length();
         // Someone who goes round a curve turns on every tick, and is left to the tolerance.
-        let is_new_turn =
-            truth.tick == now && !is_fresh && offset.length() <= swerve + ROUNDING as f32;
+        let is_sharp = (SHARP_TURN * swerve).powi(2) > truth.velocity.as_vec3().length_squared();
+        let leaves_line = !is_fresh && offset.length() <= swerve + ROUNDING as f32;
+        let is_new_turn = truth.tick == now && (is_sharp || leaves_line);
         DrawError {
             place: place.truncate(),
             swerve: if is_new_turn { swerve * config.look_ahead_ticks } else { 0.0 },
@@ -78,10 +81,11 @@ pub(crate) struct DrawError {
 }
 
 impl DrawError {
-    /// What a new turn will soon have made of it. Its record would follow anyway, so it costs nothing sooner.
+    /// What a new turn will have made of it after this share of the look-ahead time. Its record would follow
+    /// anyway, so it costs little sooner.
     #[must_use]
-    pub fn looking_ahead(self) -> DrawError {
-        DrawError { offset: self.offset.max(self.swerve), ..self }
+    pub fn looking_ahead(self, share: f32) -> DrawError {
+        DrawError { offset: self.offset.max(share * self.swerve), ..self }
     }
 
     /// How wrong that is, where 1 is the edge of what is tolerated. `far` runs from 0 beside the player to 1

@@ -15,6 +15,8 @@ const SURVEY_INTERVAL: Duration = Duration::from_millis(200);
 /// An entity enters the view sooner by what two who run at each other cover between two looks, at this many
 /// millimetres a second. They are then on screen by the time they are within the radius.
 const CLOSING_SPEED: u64 = 12_000;
+/// Shedding leaves a client this many.
+const MIN_FRAMES_PER_SECOND: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pacing {
@@ -40,10 +42,10 @@ impl Pacing {
         is_busy: bool,
     ) -> Pacing {
         let frame_ticks = u64::from(rate.per_second().div_ceil(netcode.frames_per_second.max(1)))
-            .max(shedding.frame_ticks);
+            .max(shedding.frame_ticks.min(u64::from(rate.per_second() / MIN_FRAMES_PER_SECOND)));
         // Clients draw up to two frames behind. A lower frame rate is the server's doing, and not held
         // against them.
-        let slower = (2 * (frame_ticks - 1)).min(Netcode::MAX_EXTRA_REWIND_TICKS);
+        let slower = (2 * (frame_ticks - 1)).min(rate.ticks(Netcode::MAX_EXTRA_REWIND));
         let limit = rate.moments(Duration::from_millis(netcode.max_rewind_ms.into()));
         // A record can say that it is this old.
         let far_wait =

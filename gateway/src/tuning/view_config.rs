@@ -56,7 +56,7 @@ impl ViewConfig {
             longest_interval: ticks(netcode.longest_interval_ms),
             facing_ticks: ticks(200),
             look_ahead_ticks: ticks(400) as f32,
-            memory: ticks(netcode.max_rewind_ms) + Netcode::MAX_EXTRA_REWIND_TICKS + 2,
+            memory: ticks(netcode.max_rewind_ms) + rate.ticks(Netcode::MAX_EXTRA_REWIND) + 2,
         }
     }
 

@@ -287,7 +287,8 @@ impl FrameBuilder {
             let far = if crowded { (1.0 - depth).powi(2) } else { 1.0 - depth };
             let is_near = distance <= i64::from(replica.config.netcode.near_radius).pow(2);
             let is_prompt = is_near || !context.pacing.is_busy;
-            let judged = if is_prompt && is_ample { drawn.looking_ahead() } else { drawn };
+            let share = if is_ample { 1.0 } else { 0.4 };
+            let judged = if is_prompt { drawn.looking_ahead(share) } else { drawn };
             let error = judged.severity(far, &replica.config);
             if entities.note_owed(index, &drawn, error, (replica, &context.pacing)) {
                 entities.screen.set_leaving(index);

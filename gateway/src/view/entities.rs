@@ -151,7 +151,9 @@ impl EntitySync {
             Some(handle) => handle,
             None if lanes.room < INTRODUCTION_BYTES => return false,
             None => {
-                let Some(handle) = self.handles.meet(id, fields_changed_at, now, remembered) else {
+                let rate = replica.config.rate;
+                let Some(handle) = self.handles.meet(id, fields_changed_at, now, remembered, rate)
+                else {
                     return true;
                 };
                 self.stream.push(&Reliable::Meet { handle, id, kind, values: entity.values() });

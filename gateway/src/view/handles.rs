@@ -6,12 +6,10 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use zonecast_protocol::motion_record::{Handle, MAX_HANDLE};
-use zonecast_protocol::{EntityId, Tick};
+use zonecast_protocol::{EntityId, Tick, TickRate};
 
 use crate::replica::Revision;
 
-/// A handle is unused for this many ticks before naming another entity, so that late events still find theirs.
-const REUSE_DELAY_TICKS: u64 = 20;
 /// How many handles to use before reusing any. Up to here they take at most two bytes.
 pub(super) const REMEMBERED: usize = 255;
 /// The same in a crowd, where the same people come and go all the time.
@@ -81,6 +79,7 @@ impl Handles {
         fields_at: Revision,
         now: Tick,
         remembered: usize,
+        rate: TickRate,
     ) -> Option<Handle> {
         let met = |generation| HandleEntry {
             id,
@@ -92,7 +91,9 @@ impl Handles {
         };
         let oldest = self.ends[1];
         let may_reuse = self.table.len() >= remembered && oldest != 0;
-        let handle = if may_reuse && now.since(self.get(oldest).since) >= REUSE_DELAY_TICKS {
+        // A handle rests for a second before naming another entity, so that late events still find theirs.
+        let has_rested = || now.since(self.get(oldest).since) >= rate.per_second().into();
+        let handle = if may_reuse && has_rested() {
             let HandleEntry { id: forgotten, generation, .. } = *self.get(oldest);
             self.unlink(oldest);
             let entry = self.by_id.find_entry(hash(forgotten), |&handle| handle == oldest);
@@ -152,13 +153,15 @@ mod tests {
     fn the_handle_that_has_been_off_screen_longest_is_reused_once_it_has_rested() {
         let mut handles = Handles::default();
         let meet = |handles: &mut Handles, id, now| {
-            handles.meet(EntityId(id), Revision::default(), Tick(now), 4).unwrap()
+            handles
+                .meet(EntityId(id), Revision::default(), Tick(now), 4, TickRate::default())
+                .unwrap()
         };
         assert_eq!([1, 2, 3, 4].map(|id| meet(&mut handles, id, 0)), [1, 2, 3, 4]);
         [2, 4, 1].into_iter().for_each(|handle| handles.show(handle));
         handles.hide(4, Tick(5));
         handles.hide(2, Tick(6));
-        assert_eq!([5, 6, 7].map(|id| meet(&mut handles, id, 5 + REUSE_DELAY_TICKS)), [3, 4, 5]);
+        assert_eq!([5, 6, 7].map(|id| meet(&mut handles, id, 25)), [3, 4, 5]);
         assert_eq!([1, 2, 3, 4].map(|id| handles.of(EntityId(id))), [Some(1), Some(2), None, None]);
         assert!(handles.get(3).generation && !handles.get(5).generation);
     }

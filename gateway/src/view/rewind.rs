@@ -90,7 +90,11 @@ pub(crate) fn reconstruct_screen(
     let lag = view.crowd().map_or(replica.tick.since(view.last_frame), |it| it.lag(replica.tick));
     let frozen = lag > pacing.max_rewind / Moment::PER_TICK + MAX_QUIET_TICKS;
     if let Some(crowd) = view.crowd.as_ref().and_then(|it| it.screen_at(seen, frame)) {
-        let most = if frozen { 0 } else { rewinding.take(&mut view.commands, replica.tick) };
+        let most = if frozen {
+            0
+        } else {
+            rewinding.take(&mut view.commands, replica.tick, replica.config.rate)
+        };
         let (shown, drawn_elsewhere) = crowd.describe(interest, most, replica);
         return ClientView { at, seen, shown, drawn_elsewhere };
     }

@@ -9,6 +9,10 @@ use crate::geometry::{heading, length, scale, scale_vector};
 
 /// The most speed effects that a body can have at once.
 pub const MAX_SPEED_EFFECTS: usize = 16;
+/// The most that one of them makes of a speed.
+pub const MAX_PERCENT: i32 = 1_000;
+/// The longest blink, in millimetres.
+pub const MAX_BLINK: i32 = 64_000;
 
 /// What an ability does to a body, in millimetres and ticks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,10 +69,10 @@ impl Effects {
         self.percents(tick).any(|percent| percent == 0)
     }
 
-    /// The velocity of a dash on `tick`. A root ends it.
+    /// The velocity of a dash on `tick`.
     #[inline]
     pub fn dash_at(&self, tick: u64) -> Option<IVec2> {
-        self.dash.filter(|&(_, until)| tick < until && !self.is_rooted(tick)).map(|it| it.0)
+        self.dash.filter(|&(_, until)| tick < until).map(|it| it.0)
     }
 
     /// Those that apply on `tick` or later.
@@ -78,16 +82,35 @@ impl Effects {
         Effects { dash: self.dash.filter(|&(_, until)| tick < until), speeds }
     }
 
-    /// Adds a speed effect on `tick`. Returns false if the body has as many others as it can.
+    /// Adds a speed effect on `tick`. A root ends a dash. Returns false if the body has as many others as it can.
     pub fn add(&mut self, effect: SpeedEffect, tick: u64) -> bool {
         self.speeds.retain(|it| tick < it.until && it.key != effect.key);
         let has_room = self.speeds.len() < MAX_SPEED_EFFECTS;
         self.speeds.extend(has_room.then_some(effect));
+        self.dash.take_if(|_| has_room && effect.percent == 0);
         has_room
     }
 }
 
 impl Move {
+    /// Whether its numbers are within what a server sends.
+    pub fn is_in_range(self) -> bool {
+        let lasts = |ticks: u64| ticks <= u32::MAX.into();
+        match self {
+            Move::Dash { speed, ticks } => (0..=MAX_SPEED).contains(&speed) && lasts(ticks),
+            Move::Blink { distance } => (0..=MAX_BLINK).contains(&distance),
+            Move::AirJump { speed } => (0..=MAX_SPEED).contains(&speed),
+            Move::Speed { percent, ticks, .. } => {
+                (0..=MAX_PERCENT).contains(&percent) && lasts(ticks)
+            }
+        }
+    }
+
+    /// Whether it takes a body elsewhere. A client then starts it without waiting for its tick to end.
+    pub fn is_sudden(self) -> bool {
+        matches!(self, Move::Dash { .. } | Move::Blink { .. })
+    }
+
     /// Starts it, before the body's step on this tick. The error says why it cannot, and nothing has then changed.
     pub fn start(
         self,

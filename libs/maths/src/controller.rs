@@ -66,6 +66,8 @@ pub struct StepContext<'a> {
     pub tick: u64,
     /// The world's tick rate.
     pub ticks_per_second: i32,
+    /// Whether the body takes no notice of surfaces. No predicted one does.
+    pub flies: bool,
 }
 
 impl StepContext<'_> {
@@ -135,7 +137,9 @@ impl ControllerState {
     pub fn gait(&self, movement: &Movement, effects: &Effects, context: StepContext<'_>) -> Gait {
         let (speed, [own, _]) = (effects.speed(movement.speed, context.tick), movement.fine());
         let surface = context.terrain.surface_at(self.position.truncate());
-        if surface == Surface::new() || self.position.z > 0 {
+        // What cannot walk is fixed to the ground.
+        if surface == Surface::new() || self.position.z > 0 || context.flies || movement.speed == 0
+        {
             return Gait { speed, acceleration: own, drift: IVec2::ZERO };
         }
         let rate = i64::from(context.ticks_per_second);

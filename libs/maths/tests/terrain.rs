@@ -61,7 +61,7 @@ fn walk(
     movement: &Movement,
     terrain: &Terrain,
 ) -> ControllerState {
-    let context = StepContext { terrain, tick: 1, ticks_per_second: 20 };
+    let context = StepContext { terrain, tick: 1, ticks_per_second: 20, flies: false };
     body.step(Intent { direction, ..Intent::default() }, movement, &NO_EFFECTS, context)
 }
 

@@ -163,7 +163,7 @@ impl TickRate {
     /// What the controller needs for a step on `terrain` that leads to `tick`.
     #[doc(hidden)]
     pub fn step_to(self, tick: Tick, terrain: &Terrain) -> StepContext<'_> {
-        StepContext { terrain, tick: tick.0, ticks_per_second: self.0.into() }
+        StepContext { terrain, tick: tick.0, ticks_per_second: self.0.into(), flies: false }
     }
 }
 
@@ -196,7 +196,8 @@ pub struct RateChange {
 }
 
 thread_local! {
-    static RATE_CHANGE: Cell<Option<RateChange>> = const { Cell::new(None) };
+    /// With how many ticks it has changed.
+ static RATE_CHANGE: Cell<Option<(RateChange, usize)>> = const { Cell::new(None) };
 }
 
 impl RateChange {
@@ -211,18 +212,18 @@ impl RateChange {
         }
     }
 
-    /// Changes every [`Tick`] that `decode` reads. That finds them wherever a game's own types have them.
-    pub fn while_decoding<T>(self, decode: impl FnOnce() -> T) -> T {
-        RATE_CHANGE.set(Some(self));
-        let decoded = decode();
-        RATE_CHANGE.set(None);
-        decoded
+    /// Changes every [`Tick`] that `decode` reads, and counts them. That finds them wherever a game's own types have them.
+    pub fn while_decoding<T>(self, decode: impl FnOnce() -> T) -> (T, usize) {
+        RATE_CHANGE.set(Some((self, 0)));
+        (decode(), RATE_CHANGE.take().map_or(0, |(_, count)| count))
     }
 }
 
 impl<'de> Deserialize<'de> for Tick {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Tick, D::Error> {
         let tick = Tick(u64::deserialize(deserializer)?);
-        Ok(RATE_CHANGE.get().map_or(tick, |change| change.tick(tick)))
+        let Some((change, count)) = RATE_CHANGE.get() else { return Ok(tick) };
+        RATE_CHANGE.set(Some((change, count + 1)));
+        Ok(change.tick(tick))
     }
 }

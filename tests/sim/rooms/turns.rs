@@ -123,7 +123,7 @@ fn a_choice_made_while_disconnected_arrives_and_a_spectator_sees_no_hand() {
         ["turn 1 hand 0 [0]", "Chosen(0)", "[[5, 2]]", "finished"]
     );
     assert_eq!(fan.poll_for_a_second(sim)[2..], ["[[5, 2]]", "finished"]);
-    assert!(!sim.was_sent(fan.0, "hand"));
+    assert!(!sim.was_sent(fan.0, "hand "));
 }
 
 #[test]

@@ -116,15 +116,16 @@ impl<'a> Seen<'a> {
             let then = run.view.find(at.floor(), run.space, run.id, run.body.ground());
             if let Some(then) = then.filter(|then| then.discontinuities == run.body.discontinuities)
             {
-                seen.origin = seen.position(&then, at);
+                // Its own screen shows a blink from the start of that tick.
+                let next = run.view.find(at.ceil(), run.space, run.id, run.body.ground());
+                let blinked = next.filter(|next| next.snaps != then.snaps).map(|it| it.position);
+                seen.origin = blinked.unwrap_or_else(|| seen.position(&then, at));
             }
         }
         // A command can be on its way while its player teleports. The screen then says nothing of the new place.
         seen.centre = match run.view.find(seen.time.floor(), run.space, run.id, run.body.ground()) {
-            Some(then) if then.discontinuities != run.body.discontinuities => {
-                Some(then.position.truncate())
-            }
-            None if run.body.discontinuities != 0 => None,
+            Some(then) if then.snaps != run.body.snaps => Some(then.position.truncate()),
+            None if run.body.snaps != 0 => None,
             _ => Some(seen.origin()),
         };
         seen
@@ -292,7 +293,7 @@ impl<'a> Seen<'a> {
     fn position(&self, pose: &Pose, time: Moment) -> IVec3 {
         let HandlerRun { view, space, .. } = self.run;
         match view.find(time.ceil(), *space, pose.id, pose.position.truncate()) {
-            Some(next) if next.discontinuities == pose.discontinuities => {
+            Some(next) if next.snaps == pose.snaps => {
                 between(pose.position, next.position, time.fraction())
             }
             _ => pose.position,

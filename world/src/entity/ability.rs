@@ -3,30 +3,33 @@
 
 use zonecast_maths::ability::Move;
 use zonecast_protocol::schema::AbilitySchema;
-use zonecast_protocol::{Raw, pack};
+use zonecast_protocol::{Raw, Tick, pack};
 
 use crate::game::{Character, Context};
 use crate::rules::{Outcome, State, refuse};
 
+/// The motion starts on `tick`, which is in the past for one that was asked for between two worlds.
 pub(super) fn use_ability<C: Character>(
     character: &mut C,
     index: u8,
+    tick: Tick,
     ctx: &mut Context<C::Mail>,
 ) -> Outcome {
     let (view, run) = (ctx.run.view.clone(), &mut *ctx.run);
     let AbilitySchema { name, motion, cooldown, cost } = &view.rules.abilities[usize::from(index)];
     let mut cooldowns = run.meta.cooldowns.to_vec();
-    cooldowns.retain(|(_, ready)| *ready > view.tick);
+    cooldowns.retain(|(_, ready)| *ready > tick);
     if cooldowns.iter().any(|(cooling, _)| cooling == name) {
         return refuse("that is not ready yet");
     }
-    cooldowns.push((name.clone(), view.tick + *cooldown));
+    cooldowns.push((name.clone(), tick + *cooldown));
     run.meta_mut().cooldowns = cooldowns.into();
 
-    let (body, context) = (&mut run.body, view.step(run.space));
+    let (body, context) =
+        (&mut run.body, view.rules.rate.step_to(tick, &view.rules.map(run.space).terrain));
     let mut effects = body.effects().clone();
     motion.start((&mut body.kinetics, &mut effects), body.intent, &body.movement, context)?;
-    body.set_effects(&effects, view.tick);
+    body.set_effects(&effects, tick);
     if let Move::Blink { .. } = motion {
         body.note_snap();
     }

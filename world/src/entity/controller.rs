@@ -71,6 +71,8 @@ pub(crate) struct PlayerController {
     late_inputs: u8,
     /// The ability that an input has asked for, until a handler has run for it.
     pub ability: Option<u8>,
+    /// The tick that the body has yet to step to, if making up for a handoff has stopped short at an ability.
+    pub paused_at: Option<Tick>,
     /// What the client was last told of its body; `None` if its prediction may be wrong.
     last_sent: Option<Own>,
     /// Whether this session has sent an input or a command, which shows that it has been welcomed.
@@ -99,6 +101,7 @@ impl PlayerController {
             lapses_at: None,
             late_inputs: 0,
             ability: None,
+            paused_at: None,
             last_sent: None,
             is_welcomed: false,
             left_space: None,
@@ -130,7 +133,7 @@ impl PlayerController {
     /// The character goes to another map, where no input for this one may apply.
     pub fn leave_map(&mut self, from: Space, to: Space) {
         self.inputs.clear();
-        (self.ack, self.ability) = (self.received, None);
+        (self.ack, self.ability, self.paused_at) = (self.received, None, None);
         self.left_space = self.left_space.or(Some(from)).filter(|&it| self.is_welcomed && it != to);
     }
 
@@ -172,6 +175,9 @@ impl PlayerController {
         let overflow = self.inputs.len().saturating_sub(BACKLOG);
         let due =
             self.inputs.iter().rposition(|input| input.tick <= now).map_or(0, |last| last + 1);
+        // An ability goes the way of its own input, and a tick starts only one. Later inputs wait.
+        let first_ability = self.inputs.iter().position(|input| input.ability.is_some());
+        let due = first_ability.map_or(due, |it| due.min(it + usize::from(self.ability.is_none())));
         for input in self.inputs.drain(..due.max(overflow)) {
             let jump = body.intent.jump || input.intent.jump;
             body.intent = input.intent;
@@ -183,7 +189,6 @@ impl PlayerController {
             if input.tick != now {
                 self.late_inputs = self.late_inputs.wrapping_add(1);
             }
-            // Of two abilities on one tick, only the first starts.
             if input.tick != now || input.ability.is_some() {
                 self.last_sent = None;
             }
@@ -299,8 +304,10 @@ impl PlayerController {
     /// The first tick after `now` on which there may be something to do, if nothing comes from its session and
     /// its body moves by `step` on each.
     pub fn next_due(&self, body: &BodyState, step: IVec2, now: Tick, rate: TickRate) -> Tick {
-        let is_busy =
-            self.session.is_none() || self.triggers.is_noticed() || self.commands.len() > BACKLOG;
+        let is_busy = self.session.is_none()
+            || self.triggers.is_noticed()
+            || self.commands.len() > BACKLOG
+            || self.ability.is_some();
         let Some(last_sent) = self.last_sent.as_ref().filter(|_| !is_busy) else { return now + 1 };
         let is_moving = step != IVec2::ZERO;
         let has_changed =

@@ -114,7 +114,7 @@ pub(crate) fn handle_character<C: Character>(
             tracing::debug!("a player has left");
             character.on_leave(ctx)
         }
-        EntityInput::Hook(Hook::Ability(index)) => use_ability(character, *index, ctx),
+        EntityInput::Hook(Hook::Ability(index, tick)) => use_ability(character, *index, *tick, ctx),
         EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
         EntityInput::Hook(Hook::Enter(number)) => {
             let (view, space) = (ctx.run.view.clone(), ctx.run.space);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use zonecast_protocol::saved::{Envelope, MailStage, Timer, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Named, Raw};
+use zonecast_protocol::{EntityId, Named, Raw, Tick};
 
 use crate::game::Walked;
 use crate::space::Area;
@@ -53,7 +53,7 @@ pub(crate) enum Hook {
     Exit(Arc<Area>),
     Walked(Walked),
     /// Its player has asked for the ability with this index.
-    Ability(u8),
+    Ability(u8, Tick),
 }
 
 impl Hook {
@@ -69,7 +69,7 @@ impl Hook {
             Hook::Enter(_) => "on_enter",
             Hook::Exit(_) => "on_exit",
             Hook::Walked(_) => "on_walked",
-            Hook::Ability(_) => "on_ability",
+            Hook::Ability(..) => "on_ability",
         }
     }
 }

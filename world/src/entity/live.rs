@@ -127,8 +127,11 @@ impl LiveEntity {
         let (map, at) = (rules.map(space), record.position.truncate());
         let mut entity = LiveEntity::new(rules, space, record.id, kind, fields, at);
         let body = &mut entity.body;
-        let saved =
-            BodyState::standing(at, record.movement.unwrap_or(body.movement), record.hittable);
+        let saved = BodyState {
+            movement: record.movement.unwrap_or(body.movement),
+            hittable: record.hittable,
+            ..body.clone()
+        };
         let mut meta = EntityMeta {
             is_placed: Some(rules.is_placed(&record)),
             own_body: record.entity_meta.own_body.or(Some(saved.differences(body))),
@@ -221,7 +224,7 @@ impl LiveEntity {
     }
 
     pub fn pose(&self) -> Pose {
-        let BodyState { movement, hittable, discontinuities, .. } = self.body;
+        let BodyState { movement, hittable, snaps, discontinuities, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
         let status = match (self.is_spawn_pending, &self.meta.visible_to) {
             (true, _) => PoseStatus::SpawnPending,
@@ -229,7 +232,16 @@ impl LiveEntity {
             (false, None) => PoseStatus::Shown,
         };
         let hittable = hittable && !self.is_spawn_pending;
-        Pose { id, kind, position, radius: movement.radius, hittable, discontinuities, status }
+        Pose {
+            id,
+            kind,
+            position,
+            radius: movement.radius,
+            hittable,
+            snaps,
+            discontinuities,
+            status,
+        }
     }
 
     /// Keeps it out of the world until a tick.

@@ -20,8 +20,15 @@ use crate::space::{MapRules, Segment, walls_at};
 impl LiveEntity {
     /// Moves the body one tick, and publishes what observers could not have worked out.
     pub fn advance(&mut self, rules: &RuleTables, batch: &mut Batch) {
-        let (now, before) = (batch.tick, self.body.position());
-        self.body.step(rules.rate.step_to(now, &rules.map(batch.zone.space).terrain));
+        let (now, terrain) = (batch.tick, &rules.map(batch.zone.space).terrain);
+        if let Some(controller) = &mut self.controller {
+            for tick in controller.paused_at.take().unwrap_or(now).0..now.0 {
+                self.body.step(rules.rate.step_to(Tick(tick), terrain));
+                controller.apply_inputs(&mut self.body, Tick(tick + 1), rules.rate);
+            }
+        }
+        let before = self.body.position();
+        self.body.step(rules.rate.step_to(now, terrain));
         self.simulated_to = now;
         let (position, facing) = (self.body.position(), self.body.intent.facing);
         let snap = std::mem::replace(&mut self.published_snaps, self.body.snaps) != self.body.snaps;
@@ -62,7 +69,8 @@ impl LiveEntity {
         }
     }
 
-    /// Makes up the ticks after `from` and up to `until`, which it spent between two worlds.
+    /// Makes up the ticks after `from` and up to `until`, which it spent between two worlds. It stops short at an
+    /// ability, whose handler has to run first, and [`LiveEntity::advance`] does the rest.
     pub fn simulate_missed_ticks(
         &mut self,
         terrain: &Terrain,
@@ -73,6 +81,10 @@ impl LiveEntity {
         for tick in from.0 + 1..=until.0 {
             if let Some(controller) = &mut self.controller {
                 controller.apply_inputs(&mut self.body, Tick(tick), rate);
+                controller.paused_at = controller.ability.map(|_| Tick(tick));
+                if controller.paused_at.is_some() {
+                    break;
+                }
             }
             self.body.step(rate.step_to(Tick(tick), terrain));
             self.moved_since_save = true;

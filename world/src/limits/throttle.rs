@@ -38,8 +38,8 @@ const FADE_SECONDS: u32 = 2;
 const FLOOR: u32 = 600;
 /// The limit while nobody waits. It bounds what a crowd's first burst can cost.
 const RESTING: u32 = 4 * FLOOR;
-/// A tick with fewer commands than this is not slow because of them.
-const MIN_COMMANDS_TO_THROTTLE: u32 = 50;
+/// A tick is not slow because of commands that come fewer than this a second.
+const MIN_COMMANDS_TO_THROTTLE: u32 = 1_000;
 /// For this long after an overload, the limit rises slowly.
 const WARY_SECONDS: u32 = 5;
 
@@ -119,7 +119,9 @@ impl Throttle {
         let CommandLoad { commands, has_waiting, is_excessive } = self.demand;
         let limit = self.limit;
         self.wary_for = self.wary_for.saturating_sub(1);
-        self.limit = if is_excessive || was_slow && commands >= MIN_COMMANDS_TO_THROTTLE {
+        self.limit = if is_excessive
+            || was_slow && commands >= MIN_COMMANDS_TO_THROTTLE / rate.per_second()
+        {
             self.wary_for = WARY_SECONDS * rate.per_second();
             FLOOR.max(limit - limit / 4)
         } else if has_waiting && !was_slow {

@@ -14,17 +14,44 @@ pub(super) fn change_meta(change: RateChange, meta: Meta) -> Meta {
     Meta { tick: change.tick(meta.tick), instances: instances.collect(), rate: change.to, ..meta }
 }
 
-/// Its recipient's kind is not known here, so it is read as the first kind's that can.
+/// A value with its ticks changed. `recode` decodes one by its type, and encodes it again.
+fn change_value(
+    change: RateChange,
+    value: &Raw,
+    recode: impl Fn(&Raw) -> Result<Raw, PackError>,
+) -> Result<Raw, String> {
+    let (changed, ticks) = change.while_decoding(|| recode(value));
+    let changed = changed.map_err(|error| error.to_string())?;
+    if change.while_decoding(|| recode(&changed)).1 < ticks {
+        let rate = change.from.per_second();
+        return Err(format!(
+            "two ticks that are keys of a map or set would become one; keep to {rate} ticks a second, or first \
+             migrate it to a list"
+        ));
+    }
+    Ok(changed)
+}
+
+/// Its recipient's kind is not known here, so all the kinds that can read it have to agree.
 pub(super) fn change_envelope(
     change: RateChange,
     rules: &RuleTables,
-    envelope: Envelope,
-) -> Envelope {
-    let kinds = std::iter::once(rules.kind(rules.character.0)).chain(&rules.kinds);
-    let mut readers = kinds.filter(|_| envelope.topic == Topic::Game);
-    let mail =
-        readers.find_map(|kind| change.while_decoding(|| (kind.recode_mail)(&envelope.mail)).ok());
-    Envelope { mail: mail.unwrap_or(envelope.mail), ..envelope }
+    envelope: &Envelope,
+) -> Result<Envelope, String> {
+    let Envelope { mail, topic, .. } = envelope;
+    let readers =
+        rules.kinds.iter().filter(|it| *topic == Topic::Game && (it.check_mail)(mail).is_ok());
+    let readings: Vec<_> = readers
+        .map(|kind| change_value(change, mail, kind.recode_mail))
+        .collect::<Result<_, _>>()?;
+    if readings.iter().any(|it| *it != readings[0]) {
+        let rate = change.from.per_second();
+        return Err(format!(
+            "the kinds' `Mail` types disagree on where it has a `Tick`; run at {rate} ticks a second until it has \
+             been delivered, or rename its variant in one of them"
+        ));
+    }
+    Ok(Envelope { mail: readings.first().unwrap_or(mail).clone(), ..envelope.clone() })
 }
 
 /// A record that has been changed already, by a start that was cut short, stays as it is.
@@ -37,16 +64,18 @@ pub(super) fn change_record(
     let Some(kind) = kind.filter(|_| record.entity_meta.rate == change.from) else {
         return Ok(record);
     };
-    let unreadable = |error: PackError| vec![Mismatch::other(error.to_string())];
-    let recode = |(index, value)| change.while_decoding(|| (kind.recode_field)(index, value));
+    let unreadable = |cause: String| vec![Mismatch::other(cause)];
+    let recode = |(index, value)| {
+        change_value(change, value, |it| (kind.recode_field)(index, it))
+            .map_err(|cause| format!("in `{}`, {cause}", kind.fields[index].name))
+    };
     let fields: Result<Vec<Raw>, _> =
         kind.restore(&record.state)?.iter().enumerate().map(recode).collect();
     record.state = kind.to_saved(&fields.map_err(unreadable)?);
     for timer in &mut record.timers {
         timer.due = change.tick(timer.due);
         if timer.topic == Topic::Game {
-            timer.mail =
-                change.while_decoding(|| (kind.recode_mail)(&timer.mail)).map_err(unreadable)?;
+            timer.mail = change_value(change, &timer.mail, kind.recode_mail).map_err(unreadable)?;
         }
     }
     record.movement =

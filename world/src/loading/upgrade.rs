@@ -92,9 +92,10 @@ impl Upgrade<'_> {
             SavedEntry::Envelope(id, envelope) => {
                 let failed = |cause| OpenError::envelope(&envelope, Mismatch::other(cause));
                 let mail = rules.migrations.upgrade_mail(version, &envelope).map_err(failed)?;
-                let mut envelope = mail.map(|mail| Envelope { mail, ..envelope });
+                let mut envelope = mail.map(|mail| Envelope { mail, ..envelope.clone() });
                 if let Some(change) = rate_change {
-                    envelope = envelope.map(|it| change_envelope(change, rules, it));
+                    let changed = envelope.map(|it| change_envelope(change, rules, &it));
+                    envelope = changed.transpose().map_err(failed)?;
                 }
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))

@@ -3,22 +3,22 @@
 use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
-use zonecast_maths::ability::Move;
+use zonecast_maths::ability::{self, MAX_BLINK, Move};
 use zonecast_maths::geometry::scale;
 use zonecast_protocol::schema::AbilitySchema;
 use zonecast_protocol::{Raw, TickRate};
 
 use super::kind::KindRules;
 use super::state::Visibility;
-use crate::space::{metres, per_tick};
+use crate::space::per_tick;
 
 /// The most abilities that a game has.
 const MAX_ABILITIES: usize = 64;
 /// A dash lasts no longer than this, since nobody can steer meanwhile.
 const LONGEST_DASH: Duration = Duration::from_secs(10);
-const LONGEST_BLINK: i32 = metres(64);
+
 /// The most that one effect makes of a speed, in percent.
-pub(crate) const MAX_PERCENT: u32 = 1_000;
+pub(crate) const MAX_PERCENT: u32 = ability::MAX_PERCENT as u32;
 
 /// Something that a player does to its character's motion. Clients predict it, so it starts on the key press.
 /// List a game's in [`Character::ABILITIES`](crate::game::Character::ABILITIES). Lengths are in millimetres.
@@ -101,7 +101,7 @@ impl Ability {
                 Move::Dash { speed: per_tick(speed, rate), ticks }
             }
             AbilityKind::Dash(_) => return Err("a dash has a speed, and lasts up to 10 s".into()),
-            AbilityKind::Blink(distance @ 1..=LONGEST_BLINK) => Move::Blink { distance },
+            AbilityKind::Blink(distance @ 1..=MAX_BLINK) => Move::Blink { distance },
             AbilityKind::Blink(_) => return Err("a blink goes 1 to 64,000 mm".into()),
             AbilityKind::DoubleJump(speed @ 1..) => {
                 Move::AirJump { speed: kind.body.jump_per_tick(speed, rate) }

@@ -201,7 +201,11 @@ impl RuleTables {
 
     /// The body that an entity of this kind starts with.
     pub(crate) fn body(&self, kind: KindId, at: IVec2) -> BodyState {
-        BodyState::standing(at, self.movement(kind), self.kind(kind).body.hittable)
+        let body = self.kind(kind).body;
+        BodyState {
+            flies: body.flies,
+            ..BodyState::standing(at, self.movement(kind), body.hittable)
+        }
     }
 
     pub(crate) fn map(&self, space: Space) -> &MapRules {

@@ -4,6 +4,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use zonecast_protocol::link::Netcode;
 use zonecast_protocol::{KindId, Raw, TickRate, pack};
 
 use super::maps::add_maps;
@@ -158,6 +159,14 @@ impl Rules {
         let is_foreign = |mail: &TypeId| Some(*mail) != kinds.character_mail;
         if let Some((name, _)) = kinds.rooms.iter().find(|(_, mail)| mail.iter().any(is_foreign)) {
             return Err(format!("room `{name}` makes mail that is not the players' `Mail`"));
+        }
+        if rules.rate.ticks(rules.tuning.max_rewind) > Netcode::MAX_REWIND_TICKS {
+            let rate = u64::from(rules.rate.per_second());
+            let most = Netcode::MAX_REWIND_TICKS * 1000 / rate;
+            return Err(format!("at {rate} ticks a second, `rewind.max_ms` is at most {most}"));
+        }
+        if rules.kind(rules.character.0).body.flies {
+            return Err("the players' kind cannot be `flying`".into());
         }
         if !rules.kind(rules.character.0).body.is_solid {
             return Err("the players' kind needs a body".into());

@@ -31,7 +31,7 @@ use crate::zone::{FactLog, ZoneInbox, ZoneReport, ZoneScheduler};
 
 /// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
 /// were delayed on the way.
-const HISTORY_SLACK: u64 = Netcode::MAX_EXTRA_REWIND_TICKS + 4;
+const HISTORY_SLACK: u64 = 4;
 
 /// In a cluster, a character that comes without its session stays at least this long, for that to find it.
 const SESSION_GRACE: Duration = Duration::from_secs(5);
@@ -111,7 +111,8 @@ impl Simulation {
     /// History has been written up to the end of `tick`.
     pub fn end_history_at(&mut self, tick: Tick) {
         let history = Arc::make_mut(&mut self.history);
-        history.end_tick(tick, self.rules.rate.ticks(self.rules.tuning.max_rewind) + HISTORY_SLACK);
+        let span = self.rules.tuning.max_rewind + Netcode::MAX_EXTRA_REWIND;
+        history.end_tick(tick, self.rules.rate.ticks(span) + HISTORY_SLACK);
         if self.commits.is_checkpoint() {
             history.drop_empty_zones();
         }

@@ -38,6 +38,7 @@ pub struct Body {
     gravity: i32,
     pub(crate) hittable: bool,
     pub(crate) is_solid: bool,
+    pub(crate) flies: bool,
 }
 
 impl Default for Body {
@@ -77,6 +78,7 @@ impl Body {
             gravity: 20_000,
             hittable: true,
             is_solid: true,
+            flies: false,
         }
     }
 
@@ -141,6 +143,16 @@ impl Body {
     /// ```
     pub const fn hittable(self, hittable: bool) -> Body {
         Body { hittable, ..self }
+    }
+
+    /// Water, ice and currents leave it alone. Walls still stop it. The players' kind cannot have this.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// const ARROW: Body = Body::new().speed(metres(30)).hittable(false).flying();
+    /// ```
+    pub const fn flying(self) -> Body {
+        Body { flies: true, ..self }
     }
 
     pub(crate) fn movement(&self, rate: TickRate) -> Movement {

@@ -19,7 +19,9 @@ pub(crate) struct BodyState {
     /// `None` if there are none. They are never saved.
     pub effects: Option<Arc<Effects>>,
     pub hittable: bool,
-    /// Counts teleports, so that nobody draws a path through one.
+    /// Whether it takes no notice of surfaces.
+    pub flies: bool,
+    /// Counts teleports and blinks, so that nobody draws a path through one.
     pub snaps: u8,
     /// Counts teleports and changes of `hittable`, so that nobody is rewound through either.
     pub discontinuities: u8,
@@ -34,6 +36,7 @@ impl BodyState {
             movement,
             effects: None,
             hittable,
+            flies: false,
             snaps: 0,
             discontinuities: 0,
         }
@@ -84,7 +87,11 @@ impl BodyState {
     }
 
     pub fn gait(&self, context: StepContext<'_>) -> Gait {
-        self.kinetics.gait(&self.movement, self.effects(), context)
+        self.kinetics.gait(
+            &self.movement,
+            self.effects(),
+            StepContext { flies: self.flies, ..context },
+        )
     }
 
     /// Whether it stands still, and will go on doing so.
@@ -93,7 +100,9 @@ impl BodyState {
             && !self.intent.jump
             && self.kinetics.is_at_rest()
             && self.effects.is_none()
-            && terrain.surface_at(self.ground()).current == IVec2::ZERO
+            && (self.flies
+                || self.movement.speed == 0
+                || terrain.surface_at(self.ground()).current == IVec2::ZERO)
     }
 
     /// The controller's state after this tick's move.
@@ -101,6 +110,7 @@ impl BodyState {
         if self.is_idle(context.terrain) {
             return self.kinetics;
         }
+        let context = StepContext { flies: self.flies, ..context };
         self.kinetics.step(self.intent, &self.movement, self.effects(), context)
     }
 
@@ -117,17 +127,46 @@ impl BodyState {
         self.kinetics = ControllerState::at(to.extend(0));
         self.effects.iter_mut().for_each(|effects| Arc::make_mut(effects).dash = None);
         self.note_snap();
+        self.discontinuities = self.discontinuities.wrapping_add(1);
     }
 
     /// It has come to where it is without travelling.
     pub fn note_snap(&mut self) {
         self.snaps = self.snaps.wrapping_add(1);
-        self.discontinuities = self.discontinuities.wrapping_add(1);
     }
 
     pub fn set_hittable(&mut self, hittable: bool) {
         self.discontinuities =
             self.discontinuities.wrapping_add(u8::from(hittable != self.hittable));
         self.hittable = hittable;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_maths::map::{Layout, Surface, SurfaceArea};
+    use zonecast_protocol::TickRate;
+
+    use super::*;
+    use crate::game::Body;
+
+    #[test]
+    fn a_current_carries_neither_what_flies_nor_what_is_fixed() {
+        let (name, walls, landmarks, projection, tag) = Default::default();
+        let (min, max, rate) = (IVec2::ZERO, IVec2::splat(64_000), TickRate::default());
+        let points = vec![min, min.with_x(max.x), max, min.with_y(max.y)];
+        let surfaces =
+            vec![SurfaceArea { tag, points, surface: Surface::new().current(IVec2::X * 2_000) }];
+        let layout =
+            Layout { name, min, max, zone_size: 64_000, walls, landmarks, projection, surfaces };
+        let terrain = Terrain::new(layout.into());
+        for (body, carried) in
+            [(Body::new(), 100), (Body::new().flying(), 0), (Body::new().speed(0), 0)]
+        {
+            let standing = BodyState::standing(max / 2, body.movement(rate), true);
+            let mut state = BodyState { flies: body.flies, ..standing };
+            state.step(rate.step_to(Tick(1), &terrain));
+            assert_eq!(state.ground().x, 32_000 + carried);
+        }
     }
 }

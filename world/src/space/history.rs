@@ -119,8 +119,16 @@ mod tests {
     fn random_segment(id: EntityId, start: Tick, random: &mut Random) -> Segment {
         let position = (random_point(random, 40_000) + 32_000).extend(0);
         let status = PoseStatus::Shown;
-        let pose =
-            Pose { id, position, radius: 400, kind: 0, hittable: true, discontinuities: 0, status };
+        let pose = Pose {
+            id,
+            position,
+            radius: 400,
+            kind: 0,
+            hittable: true,
+            snaps: 0,
+            discontinuities: 0,
+            status,
+        };
         let velocity = random_point(random, 900).extend(0) * random.range(0..=1);
         Segment { start, pose, velocity, is_watcher: id.0 == 0, is_ghost: false }
     }

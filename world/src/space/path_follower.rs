@@ -9,12 +9,13 @@ use zonecast_maths::controller::{FULL, StepContext};
 use zonecast_maths::geometry::{bearing, distance_squared, length, with_length};
 use zonecast_maths::path::{Search, SearchStatus, is_direct, straighten};
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::TickRate;
 
 use super::body::metres;
 use super::body_state::BodyState;
 
-/// How many lattice points all the searches of one zone may expand in a tick.
-const ZONE_BUDGET: u32 = 1024;
+/// How many lattice points all the searches of one zone may expand in a second.
+const ZONE_BUDGET: u32 = 20_480;
 /// The least and the most for one of them.
 const SLICE: (u32, u32) = (8, 256);
 /// A search that has looked at this many points gives up. It then holds about 3 MB.
@@ -47,9 +48,10 @@ pub(crate) struct PathBudget {
 
 impl PathBudget {
     /// Shared evenly between this many searches, and one that may begin.
-    pub fn among(searches: usize) -> PathBudget {
-        let slice = (ZONE_BUDGET / (searches as u32 + 1)).clamp(SLICE.0, SLICE.1);
-        PathBudget { direct_checks: ZONE_BUDGET, points: ZONE_BUDGET, slice }
+    pub fn among(searches: usize, rate: TickRate) -> PathBudget {
+        let points = ZONE_BUDGET / rate.per_second();
+        let slice = (points / (searches as u32 + 1)).clamp(SLICE.0, SLICE.1);
+        PathBudget { direct_checks: points, points, slice }
     }
 
     /// Leaves enough for one search to get on.

@@ -13,6 +13,7 @@ pub(crate) struct Pose {
     pub radius: i32,
     pub kind: KindId,
     pub hittable: bool,
+    pub snaps: u8,
     pub discontinuities: u8,
     pub status: PoseStatus,
 }

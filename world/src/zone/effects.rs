@@ -56,9 +56,11 @@ pub(super) fn apply_result(
             entity.finish_command(delivery, verdict, &mut work.batch);
         }
         (EntityInput::Mail(envelope), Err(reason)) => work.outbox.extend(bounce(envelope, &reason)),
-        (EntityInput::Hook(Hook::Ability(index)), Err(reason)) => {
-            let data = Raw::of(&(&work.view.rules.abilities[usize::from(index)].name, reason));
-            entity.emit_to_player(REFUSAL_EVENT, data, &mut work.batch);
+        (EntityInput::Hook(Hook::Ability(index, _)), verdict) => {
+            entity.controller_mut().usage.charge(spent);
+            if let Err(reason) = verdict {
+                refuse_ability(entity, index, &reason, work);
+            }
         }
         // A timer that fails has nobody to return to.
         (EntityInput::Timer(Timer { topic, mail, .. }), Err(reason)) if topic != Topic::Spawn => {
@@ -95,6 +97,16 @@ pub(super) fn apply_result(
         }
     }
     spawns
+}
+
+pub(super) fn refuse_ability(
+    entity: &mut LiveEntity,
+    index: u8,
+    reason: &str,
+    work: &mut TickWork,
+) {
+    let data = Raw::of(&(&work.view.rules.abilities[usize::from(index)].name, reason));
+    entity.emit_to_player(REFUSAL_EVENT, data, &mut work.batch);
 }
 
 /// Whether a handler has left no trace outside the entity's body and timers.

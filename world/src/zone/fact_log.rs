@@ -61,7 +61,7 @@ impl FactLog {
                     Hook::Enter(area) => describe(&rules.map(space).features.areas[*area as usize]),
                     Hook::Exit(area) => describe(area),
                     Hook::Walked(how) => Raw::of(how),
-                    Hook::Ability(index) => Raw::of(&rules.abilities[usize::from(*index)].name),
+                    Hook::Ability(index, _) => Raw::of(&rules.abilities[usize::from(*index)].name),
                 };
                 HandlerCause::Hook(hook.name().into(), with)
             }

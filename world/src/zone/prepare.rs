@@ -3,13 +3,14 @@
 
 use glam::IVec2;
 use zonecast_maths::geometry::distance_squared;
-use zonecast_protocol::changes::Private;
+use zonecast_protocol::changes::{Private, THROTTLED};
 use zonecast_protocol::downstream::PATH_EVENT;
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Goal, Topic};
 use zonecast_protocol::{EntityId, Raw, SessionKey, Tick};
 
+use super::effects::refuse_ability;
 use super::work::{Queued, TickWork};
 use crate::entity::{EntityInput, Hook, LiveEntity, Watcher, proximity_notice, session_replaced};
 use crate::game::Walked;
@@ -54,11 +55,17 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     }
 
     let Some(controller) = &mut entity.controller else { return };
-    controller.apply_inputs(&mut entity.body, now, work.view.rules.rate);
+    if controller.paused_at.is_none() {
+        controller.apply_inputs(&mut entity.body, now, work.view.rules.rate);
+    }
     controller.usage.fade(1, work.view.rules.rate);
-    let ability =
+    let mut ability =
         controller.ability.take().filter(|&it| usize::from(it) < work.view.rules.abilities.len());
-    work.queue.extend(ability.map(|index| (id, Queued::hook(Hook::Ability(index)))));
+    let refused = ability.take_if(|_| !work.view.throttle.allows(controller.usage));
+    let starts_at = controller.paused_at.unwrap_or(now);
+    work.queue.extend(ability.map(|index| (id, Queued::hook(Hook::Ability(index, starts_at)))));
+    work.demand.commands += u32::from(ability.is_some());
+    work.demand.has_waiting |= refused.is_some();
     work.queue.extend(controller.has_command_due(now).then_some((id, Queued::Commands)));
 
     let at = entity.body.ground();
@@ -71,6 +78,9 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     if checks_proximity(id, now) {
         let able = if entity.meta.visible_to.is_none() { &work.watchers[..] } else { &[] };
         controller.triggers.update_proximity(id, at, able, &mut work.next_round);
+    }
+    if let Some(index) = refused {
+        refuse_ability(entity, index, THROTTLED, work);
     }
 }
 

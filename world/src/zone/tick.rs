@@ -136,7 +136,8 @@ impl<H: EntityHost> Zone<H> {
                 searches[usize::from(is_heavy)] += 1;
             }
         });
-        [work.budget, work.heavy_budget] = searches.map(PathBudget::among);
+        [work.budget, work.heavy_budget] =
+            searches.map(|it| PathBudget::among(it, work.view.rules.rate));
         work.reserve(self.entities.count_awake());
         self.entities.for_each_awake(|entity| prepare_entity(entity, work));
         work.queue.make_contiguous().sort_by_key(|&(id, _)| id);

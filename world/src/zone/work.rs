@@ -80,6 +80,7 @@ impl TickWork {
         quota: Quota,
         options: TickOptions,
     ) -> TickWork {
+        let rate = view.rules.rate;
         TickWork {
             batch: Batch::new(zone, view.tick),
             log: FactLog::new(options.record),
@@ -97,8 +98,8 @@ impl TickWork {
             outbox: Vec::new(),
             segments: Vec::new(),
             watchers: Vec::new(),
-            budget: PathBudget::among(0),
-            heavy_budget: PathBudget::among(0),
+            budget: PathBudget::among(0, rate),
+            heavy_budget: PathBudget::among(0, rate),
             extra_envelopes: FxHashMap::default(),
             demand: CommandLoad::default(),
             charges: Vec::new(),

@@ -42,9 +42,8 @@ export function speedWith({ speeds }, speed, tick, most) {
 export const isRooted = ({ speeds }, tick) =>
   speeds.some(({ percent, until }) => tick < until && percent === 0);
 
-/** The velocity of a dash. A root ends it. @type {(effects: Effects, tick: number) => Point | null} */
-export const dashAt = (effects, tick) =>
-  effects.dash && tick < effects.dash.until && !isRooted(effects, tick) ? effects.dash.velocity : null;
+/** The velocity of a dash. @type {(effects: Effects, tick: number) => Point | null} */
+export const dashAt = ({ dash }, tick) => (dash && tick < dash.until ? dash.velocity : null);
 
 /**
  * A body and its effects once `move` has started, before the step on `tick`. Null if it cannot.
@@ -61,7 +60,7 @@ export function start(move, { body, effects }, { direction, facing }, movement, 
     const { key, percent, ticks } = move.speed;
     const speeds = effects.speeds.filter((it) => tick < it.until && it.key !== key);
     if (speeds.push({ key, percent, until: tick + ticks }) > MAX_SPEED_EFFECTS) return null;
-    return { body, effects: { ...effects, speeds } };
+    return { body, effects: { dash: percent === 0 ? null : effects.dash, speeds } };
   }
   if (movement.speed === 0 || isRooted(effects, tick)) return null;
   // Widened, since a short direction's length is too coarse to divide by.

@@ -62,7 +62,7 @@ function whole(fine, tick) {
 export function gait({ position }, movement, effects, { terrain, tick, ticksPerSecond }) {
   const speed = speedWith(effects, movement.speed, tick, MAX_SPEED);
   const own = movement.acceleration * 256 + movement.fractions[0];
-  const surface = position.z > 0 ? null : terrain.surfaceAt(position);
+  const surface = position.z > 0 || movement.speed === 0 ? null : terrain.surfaceAt(position);
   if (!surface) return { speed, acceleration: own, drift: { x: 0, y: 0 } };
   const friction = Math.max(scale(surface.friction, 256, ticksPerSecond ** 2), 1);
   return {

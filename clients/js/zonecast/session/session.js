@@ -224,8 +224,9 @@ export class Session {
    * Steers, and brings everything that is drawn up to `now`. Inputs leave only from here, so the
    * character of a player who has gone stops by itself.
    * @param {number} now
+   * @param {number} [staleMs] How long ago `now` was.
    */
-  update(now) {
+  update(now, staleMs = 0) {
     const state = this.state;
     const elapsed = Math.max(now - this.#updatedAt, 0);
     this.#updatedAt = now;
@@ -233,6 +234,7 @@ export class Session {
     if (!live || !state?.started) this.controls.dropActions();
     if (!state?.started || !state.prediction || this.status === "closed") return;
 
+    state.timeline.staleMs = staleMs;
     const { own, view } = this.#advanceTime(state, now);
     if (live) {
       const watched = state.claim ? elapsed : null;

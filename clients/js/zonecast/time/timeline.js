@@ -31,14 +31,17 @@ const STALL_MS = 150;
 /** An input is to reach the gateway this early, for the clock's error and the hop to the world. */
 const INPUT_MARGIN_MS = 6;
 /** A frame is to arrive this long before it is drawn. */
-const FRAME_MARGIN_MS = 3;
+const FRAME_MARGIN_MS = 1;
 /** Measured jitter leaves out the slowest tenth, and this makes up for that. */
 const JITTER_FACTOR = 1.15;
 /** Inputs leave this much sooner for each that the server has found late, up to a limit. */
 const LATE_PENALTY_MS = 15;
 const MAX_PENALTY_MS = 75;
-/** How fast that penalty is forgotten, and how fast a long gap between updates. */
-const PENALTY_DECAY = 0.001;
+/** That penalty falls to a third in this time. */
+const PENALTY_MS = 5_000;
+/** Inputs that are reported late this soon after a stall were held up by it, and earn none. */
+const AFTER_STALL_MS = 1_000;
+/** How fast a long gap between updates is forgotten. */
 const GAP_DECAY = 0.02;
 
 /**
@@ -61,13 +64,13 @@ export class Timeline {
   newestFrame;
   /** How many ticks behind it the server wants the others drawn. */
   delayTicks = 1;
-  /** The first tick that something sent at the last advance is sure to be in time for. */
-  reachableTick = 0;
+  /** How long after its picture's time the page updates, and so sends its input. */
+  staleMs = 0;
   /** How much sooner inputs have to arrive where the character is now. */
   extraLeadMs = 0;
 
   #tickMs;
-  /** The longest gap between recent updates, up to a tick. An input may be chosen that late. */
+  /** The longest that an input has lately waited, after its tick began, for an update to send it. */
   #gapMs;
   #penaltyMs = 0;
   #isHurried = false;
@@ -93,6 +96,8 @@ export class Timeline {
 
   /** The server has found an input late. */
   noteLateInput() {
+    const now = this.#arrivals.at(-1)?.at ?? 0;
+    if (this.#arrivals.some(({ at, stalled }) => stalled && now - at < AFTER_STALL_MS)) return;
     this.#penaltyMs = Math.min(this.#penaltyMs + LATE_PENALTY_MS, MAX_PENALTY_MS);
   }
 
@@ -145,17 +150,18 @@ export class Timeline {
     now = Math.max(now, this.#advancedAt);
     const [elapsed, tickMs] = [this.#offsets ? now - this.#advancedAt : 0, this.#tickMs];
     this.#advancedAt = now;
-    this.#penaltyMs = Math.max(this.#penaltyMs - PENALTY_DECAY * elapsed, 0);
+    this.#penaltyMs *= Math.exp(-elapsed / PENALTY_MS);
     const lastGap = this.#gapMs;
-    this.#gapMs = clamp(elapsed, lastGap - GAP_DECAY * elapsed, tickMs);
+    const gap = Math.min(elapsed, tickMs) + clamp(this.staleMs, 0, MAX_PENALTY_MS);
+    this.#gapMs = Math.max(gap, lastGap - GAP_DECAY * elapsed);
     // This very update's input would be late, and after a slow picture a skip does not show.
     if (this.#offsets) this.#offsets.own += Math.max(this.#gapMs - lastGap, 0);
 
     const present = this.clock.offset ?? 0;
-    const travel = this.clock.rtt / 2 + this.jitterMs;
+    
     const margin = INPUT_MARGIN_MS + this.extraLeadMs + this.#penaltyMs;
     // An input is chosen when its tick begins, and is needed only when that ends.
-    const lead = travel + margin + this.#gapMs - tickMs;
+    const lead = this.clock.rtt / 2 + this.jitterMs + margin + this.#gapMs - tickMs;
     const delay = this.delayTicks * tickMs + this.#frameJitter * JITTER_FACTOR + FRAME_MARGIN_MS;
     const old = this.#offsets;
     const offsets = (this.#offsets = {
@@ -178,6 +184,14 @@ export class Timeline {
     };
     this.time.view = Math.min(read("view"), this.newestFrame + maxCoastTicks(tickMs));
     if (live) [this.time.now, this.time.own] = [read("now"), read("own")];
-    this.reachableTick = Math.ceil((now + present + travel) / tickMs);
+  }
+
+  /**
+   * The first tick that something sent at local time `now` is expected to be in time for.
+   * @param {number} now
+   */
+  reachableTick(now) {
+    const travel = (this.clock.rtt + this.jitterMs) / 2;
+    return Math.ceil((now + (this.clock.offset ?? 0) + travel) / this.#tickMs);
   }
 }

@@ -1,6 +1,4 @@
-// Hides a correction: the drawn position stays where it was, and the difference eases away on a
-// critically damped spring. That starts gently, so a blow which is heard of late looks like a shove
-// and not like a jump.
+// Hides a correction: the drawn position stays where it was, and the difference eases away.
 
 import { byAxis, round } from "../maths/geometry.js";
 
@@ -8,17 +6,14 @@ import { byAxis, round } from "../maths/geometry.js";
 
 const ZERO = { x: 0, y: 0, z: 0 };
 
+/** A correction is down to a tenth in 0.2 s: slow enough to follow, and too short to aim by. */
+const STIFFNESS = 4 / 200;
+
 export class Blend {
-  #stiffness;
   /** @type {Point3} */
   #error = ZERO;
   /** @type {Point3} */
   #velocity = ZERO;
-
-  /** @param {number} ms How long a correction takes to be down to a tenth. */
-  constructor(ms) {
-    this.#stiffness = 4 / ms;
-  }
 
   /**
    * Notes that what was thought to be at `before` is really at `after`.
@@ -34,14 +29,31 @@ export class Blend {
     this.#error = this.#velocity = ZERO;
   }
 
-  /** @param {number} elapsedMs */
-  fade(elapsedMs) {
-    const [error, velocity, stiffness] = [this.#error, this.#velocity, this.#stiffness];
+  /**
+   * Takes it away at a steady speed, and a long one faster.
+   * @param {number} speed In millimetres a millisecond.
+   * @param {number} elapsedMs
+   */
+  shorten(speed, elapsedMs) {
+    const error = this.#error;
     if (error === ZERO) return;
-    const pull = byAxis((axis) => (velocity[axis] + stiffness * error[axis]) * elapsedMs);
-    const kept = Math.exp(-stiffness * elapsedMs);
+    const length = Math.hypot(error.x, error.y, error.z);
+    const kept = Math.min(1 - (speed * elapsedMs) / length, Math.exp((-STIFFNESS / 3) * elapsedMs));
+    this.#error = kept > 0 ? byAxis((axis) => error[axis] * kept) : ZERO;
+  }
+
+  /**
+   * Takes it away on a critically damped spring. That starts gently, so a blow which is heard of late
+   * looks like a shove and not like a jump.
+   * @param {number} elapsedMs
+   */
+  fade(elapsedMs) {
+    const [error, velocity] = [this.#error, this.#velocity];
+    if (error === ZERO) return;
+    const pull = byAxis((axis) => (velocity[axis] + STIFFNESS * error[axis]) * elapsedMs);
+    const kept = Math.exp(-STIFFNESS * elapsedMs);
     const { x, y, z } = (this.#error = byAxis((axis) => (error[axis] + pull[axis]) * kept));
-    this.#velocity = byAxis((axis) => (velocity[axis] - stiffness * pull[axis]) * kept);
+    this.#velocity = byAxis((axis) => (velocity[axis] - STIFFNESS * pull[axis]) * kept);
     if (!(Math.hypot(x, y, z) >= 0.5)) this.clear();
   }
 

@@ -18,8 +18,7 @@ const RENEW_MS = 1_500;
 const FACING_MS = 49;
 /** Turning on the spot earns no `own`. The oldest inputs go: the next `own` would drop them too. */
 const MAX_INPUTS = 512;
-/** Slow enough to follow, and too short to aim by. */
-const BLEND_MS = 200;
+
 
 export class Prediction {
   #rules;
@@ -29,7 +28,7 @@ export class Prediction {
   /** @type {Input[]} Sent, and not known to be applied. */
   #inputs = [];
   #lastInput = { seq: 0, tick: -Infinity };
-  #blend = new Blend(BLEND_MS);
+  #blend = new Blend();
 
   /**
    * @param {Own} own The first after a welcome.

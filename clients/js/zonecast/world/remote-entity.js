@@ -29,8 +29,12 @@ export const SMOOTHINGS = ["linear", "extrapolate", "quadratic", "cubic"];
 /** A record that comes late is eased to from a tick before it, which can be this far behind the view. */
 const EASE_FROM_TICKS = 3;
 
-/** Short, since shots are judged without it. */
-const BLEND_MS = 140;
+/**
+ * What a late record has changed is made up at this share of the body's speed, or of a slow walk's in
+ * millimetres a second. That is as fast as looks smooth, since shots are judged without it.
+ */
+const CATCH_UP_SHARE = 0.8;
+const SLOW_WALK = 2_000;
 
 export class RemoteEntity {
   /** @type {number | null} The handle that names it, as of the newest frame. */
@@ -41,10 +45,12 @@ export class RemoteEntity {
   shown = false;
   track = new Track();
 
-  #blend = new Blend(BLEND_MS);
+  #blend = new Blend();
   /** @type {{time: number, position: Point3} | null} The last drawing, before blending. */
   #drawn = null;
   #revised = false;
+  /** In millimetres a millisecond. */
+  #catchUpSpeed = 0;
 
   /**
    * @param {number} id
@@ -86,9 +92,12 @@ export class RemoteEntity {
     if (this.#drawn && this.#revised) {
       const { time, position } = this.#drawn;
       this.#blend.absorb(position, this.#positionAt(time, mode, curveTicks));
+      const speeds = [record, next ?? record].map(({ velocity: { x, y } }) => Math.hypot(x, y) / tickMs);
+      const { x, y } = this.entity.velocity;
+      this.#catchUpSpeed = CATCH_UP_SHARE * Math.max(...speeds, Math.hypot(x, y) / 1000, SLOW_WALK / 1000);
     }
     this.#revised = false;
-    this.#blend.fade(elapsedMs);
+    this.#blend.shorten(this.#catchUpSpeed, elapsedMs);
     this.#drawn = { time, position: this.#positionAt(time, mode, curveTicks) };
     this.#blend.apply(this.#drawn.position, this.entity.position);
 

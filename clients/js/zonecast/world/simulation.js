@@ -79,7 +79,7 @@ export class Simulation {
 
   /**
    * Runs up to `tick`, applying inputs as the server does: a late one on the next tick, and of
-   * several the last, with the first ability, and jumping if any did.
+   * several the last or the first with an ability, jumping if any did.
    * @param {number} tick
    * @param {Input[]} inputs
    */
@@ -97,7 +97,8 @@ export class Simulation {
         this.facing = input.intent.facing;
         this.#lapsesAt = next + this.#ticksIn(LAPSE_MS);
         jump ||= input.intent.jump;
-        ability ??= input.ability;
+        ability = input.ability;
+        if (ability !== null) break;
       }
       if (ability !== null) this.#startAbility(ability);
       const intent = { direction: this.direction, facing: this.facing, jump };

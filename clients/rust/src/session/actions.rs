@@ -92,7 +92,10 @@ impl Session {
         };
         let index = world.abilities.iter().position(|it| it.name == name).filter(can_start);
         self.controls.ability = index.map(|it| it as u8);
-        index.inspect(|_| world.timeline.hurry()).is_some()
+        if index.is_some_and(|it| world.abilities[it].motion.is_sudden()) {
+            world.timeline.hurry();
+        }
+        index.is_some()
     }
 
     /// How long it is until an ability has cooled down. `None` if there is none of that name, or no world yet.

@@ -29,8 +29,8 @@ const INPUT_MARGIN: f64 = 0.006;
 const FRAME_MARGIN: f64 = 0.003;
 /// Inputs leave this much sooner for each that the server has found late, up to the second number.
 const LATE_PENALTY: (f64, f64) = (0.015, 0.075);
-/// How much of that penalty, and of a long gap between updates, is forgotten in a second.
-const PENALTY_DECAY: f64 = 0.001;
+/// What share of that penalty, and how much of a long gap between updates, is forgotten in a second.
+const PENALTY_DECAY: f64 = 0.2;
 const GAP_DECAY: f64 = 0.02;
 /// The view time stays within this, and its delay, of the newest frame.
 const LONGEST_BUFFER: Duration = Duration::from_secs(2);
@@ -173,7 +173,7 @@ impl Timeline {
         let (now, period) =
             (self.local(now).max(self.advanced_at), self.rate.period().as_secs_f64());
         let elapsed = now - self.advanced_at;
-        self.penalty = (self.penalty - PENALTY_DECAY * elapsed).max(0.0);
+        self.penalty *= (-PENALTY_DECAY * elapsed).exp();
         let last_gap = self.gap;
         self.gap = elapsed.max(last_gap - GAP_DECAY * elapsed).min(period);
         // This very update's input would be late, and after a slow picture a skip does not show.

@@ -8,6 +8,7 @@ use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::Event;
+use crate::world::blend::Blend;
 
 /// The player's character or another entity, as of the last update.
 ///
@@ -26,6 +27,8 @@ pub struct Entity {
     kind: Arc<KindSchema>,
     pub(crate) fields: Vec<Raw>,
     pub(crate) position: IVec3,
+    /// What is left of a jump that a late record has made in `position`.
+    pub(crate) blend: Option<Box<Blend>>,
     pub(crate) velocity: IVec3,
     pub(crate) facing: u8,
     pub(crate) radius: i32,
@@ -34,7 +37,16 @@ pub struct Entity {
 impl Entity {
     pub(crate) fn new(id: EntityId, kind: Arc<KindSchema>, fields: Vec<Raw>) -> Entity {
         let radius = kind.radius;
-        Entity { id, kind, fields, position: IVec3::ZERO, velocity: IVec3::ZERO, facing: 0, radius }
+        Entity {
+            id,
+            kind,
+            fields,
+            position: IVec3::ZERO,
+            blend: None,
+            velocity: IVec3::ZERO,
+            facing: 0,
+            radius,
+        }
     }
 
     /// Its id, which is never reused.
@@ -50,6 +62,12 @@ impl Entity {
     /// Where its feet are drawn. Shots are judged against this.
     pub fn position(&self) -> IVec3 {
         self.position
+    }
+
+    /// Where to draw it on a player's screen. That is [`Entity::position`], except that a jump which news from
+    /// the server has made in that is spread over about 0.2 s.
+    pub fn smooth_position(&self) -> IVec3 {
+        self.blend.as_ref().map_or(self.position, |blend| blend.apply(self.position))
     }
 
     /// How it is moving, in millimetres a tick.

@@ -7,7 +7,7 @@ use glam::{DVec3, IVec3};
 const STIFFNESS: f64 = 20.0;
 
 /// A critically damped spring.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Blend {
     error: DVec3,
     velocity: DVec3,
@@ -17,6 +17,10 @@ impl Blend {
     /// What was thought to be at `before` is really at `after`.
     pub fn absorb(&mut self, before: IVec3, after: IVec3) {
         self.error += before.as_dvec3() - after.as_dvec3();
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.error.length_squared() < 0.25
     }
 
     pub fn fade(&mut self, seconds: f64) {

@@ -202,15 +202,16 @@ impl Prediction {
     }
 
     /// Steps to `end`, applying inputs as the server does: a late one on the next tick, and of
-    /// several the last, jumping if any did.
+    /// several the last or the first with an ability, jumping if any did.
     fn run_to(&mut self, end: Tick) {
         self.tick = self.tick.max(end.back(self.rate.ticks(LONGEST_CATCH_UP)));
         while self.tick < end {
             let (tick, mut jump, mut ability) = (self.tick + 1, false, None);
             while let Some(input) = self.unacknowledged.get(self.applied)
                 && input.tick <= tick
+                && ability.is_none()
             {
-                (self.held, ability) = (input.intent, ability.or(input.ability));
+                (self.held, ability) = (input.intent, input.ability);
                 self.applied += 1;
                 jump |= input.intent.jump;
             }

@@ -10,7 +10,7 @@ use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track, position_at};
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::PackError;
-use zonecast_protocol::{EntityId, Moment, Raw, Tick};
+use zonecast_protocol::{EntityId, Moment, Raw, Tick, TickRate};
 
 use crate::types::event::PendingEvents;
 use crate::{Entity, Event, GameEvent};
@@ -39,6 +39,19 @@ struct RemoteEntity {
 }
 
 impl RemoteEntity {
+    /// Changes its track to follow `motion`, and blends away what that does to the picture of the time `drawn_at`.
+    fn revise(&mut self, motion: Motion, drawn_at: Moment, change: impl FnOnce(&mut Track)) {
+        let is_late = !motion.snap && motion.tick <= drawn_at.ceil();
+        let before = is_late.then(|| self.track.position_at(drawn_at)).flatten();
+        change(&mut self.track);
+        self.newest = self.track.newest().copied();
+        if let Some((before, after)) =
+            before.and_then(|it| Some((it, self.track.position_at(drawn_at)?)))
+        {
+            self.entity.blend.get_or_insert_default().absorb(before, after);
+        }
+    }
+
     fn draw(&mut self, time: Moment) {
         let drawn = match self.newest.as_ref().filter(|newest| newest.tick <= time.floor()) {
             Some(newest) => position_at([newest].into_iter(), time).zip(Some(newest)),
@@ -71,6 +84,7 @@ pub(crate) struct Scene {
     pending: VecDeque<(Tick, Pending)>,
     /// In order of id, each with its slot.
     on_screen: Vec<(EntityId, usize)>,
+    drawn_at: Moment,
 }
 
 impl Scene {
@@ -170,9 +184,11 @@ impl Scene {
         if shows {
             self.pending.push_back((frame, Pending::Show(binding.slot)));
         }
-        let RemoteEntity { track, newest, .. } = &mut self.slots[binding.slot];
-        track.push(*newest.insert(Motion { snap: shows || record.motion.snap, ..record.motion }));
-        track.forget_before(horizon);
+        let motion = Motion { snap: shows || record.motion.snap, ..record.motion };
+        self.slots[binding.slot].revise(motion, self.drawn_at, |track| {
+            track.push(motion);
+            track.forget_before(horizon);
+        });
     }
 
     /// The last motion that the crowd lane gave for a handle.
@@ -183,14 +199,14 @@ impl Scene {
     /// Takes a motion from the crowd lane. Nothing before `horizon` will be drawn any more.
     pub fn record_in_crowd(&mut self, frame: Tick, handle: Handle, motion: Motion, horizon: Tick) {
         let Some(Binding { slot, generation, shown }) = self.binding(handle) else { return };
-        let RemoteEntity { track, newest, crowd_motion, .. } = &mut self.slots[slot];
-        *crowd_motion = motion;
+        self.slots[slot].crowd_motion = motion;
         if !shown {
             return self.record(frame, MotionRecord { handle, generation, motion }, horizon);
         }
-        track.ease_to(motion);
-        track.forget_before(horizon);
-        *newest = track.newest().copied();
+        self.slots[slot].revise(motion, self.drawn_at, |track| {
+            track.ease_to(motion);
+            track.forget_before(horizon);
+        });
     }
 
     /// Forgets every handle. Pass the result to [`Scene::release`] once the frame has been read, so that
@@ -265,10 +281,17 @@ impl Scene {
         (self.on_screen[index].1 == slot).then_some(index)
     }
 
-    pub fn draw(&mut self, time: Moment, events: &mut PendingEvents) {
+    pub fn draw(&mut self, time: Moment, rate: TickRate, events: &mut PendingEvents) {
         self.apply_until(time.floor(), events);
+        let moments = time.0.saturating_sub(std::mem::replace(&mut self.drawn_at, time).0);
+        let seconds = moments as f64 / Moment::PER_TICK as f64 * rate.period().as_secs_f64();
         for &(_, slot) in &self.on_screen {
-            self.slots[slot].draw(time);
+            let remote = &mut self.slots[slot];
+            remote.draw(time);
+            remote.entity.blend.take_if(|blend| {
+                blend.fade(seconds);
+                blend.is_over()
+            });
         }
     }
 

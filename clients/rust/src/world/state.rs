@@ -6,7 +6,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use glam::IVec2;
-use zonecast_maths::controller::{MAX_RADIUS, MIN_RADIUS};
+use zonecast_maths::ability::{Effects, MAX_PERCENT};
+use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::crowd::CrowdEntry;
@@ -63,6 +64,13 @@ impl WorldState {
         if unit <= 0 || map.min.cmpge(map.max).any() {
             return Err(PackError::Shape("unit and the map's size must be above 0".into()));
         }
+        map.surfaces
+            .iter()
+            .try_for_each(|it| it.surface.check())
+            .map_err(|it| PackError::Shape(it.into()))?;
+        if !welcome.abilities.iter().all(|it| it.motion.is_in_range()) {
+            return Err(PackError::Shape("an ability's move is out of range".into()));
+        }
         let kinds: Vec<_> = welcome.kinds.into_iter().map(Arc::new).collect();
         Ok(WorldState {
             epoch,
@@ -108,7 +116,7 @@ impl WorldState {
         let Timeline { own, view, newest, .. } = self.timeline;
         let input = prediction.advance(own, controls, may_send);
         prediction.draw(own, &mut self.me);
-        self.scene.draw(view, events);
+        self.scene.draw(view, self.rate, events);
         self.claim = Some(Claim { at: own, seen: view, frame: newest });
         input
     }
@@ -193,6 +201,12 @@ impl WorldState {
         if !(MIN_RADIUS..=MAX_RADIUS).contains(&radius) {
             let rule = format!("radius {radius} is not from {MIN_RADIUS} to {MAX_RADIUS}");
             return Err(PackError::Shape(rule));
+        }
+        let Effects { dash, speeds } = &own.effects;
+        if dash.is_some_and(|it| it.0.chebyshev_distance(IVec2::ZERO) > MAX_SPEED as u32)
+            || speeds.iter().any(|it| !(0..=MAX_PERCENT).contains(&it.percent))
+        {
+            return Err(PackError::Shape("an effect is out of range".into()));
         }
         self.anchor = own.kinetics.position.truncate();
         if self.late_inputs.replace(own.late_inputs).is_some_and(|it| it != own.late_inputs) {

@@ -188,7 +188,7 @@ impl CrowdMember {
     ) -> bool {
         let mut drawn = entity.draw_error(&self.newest, now, config);
         let is_needed =
-            drawn.looking_ahead().severity(0.0, config) >= 1.0 && self.newest.frame < now;
+            drawn.looking_ahead(1.0).severity(0.0, config) >= 1.0 && self.newest.frame < now;
         if is_needed {
             // A world of a cluster can report a turn late.
             if entity.motion.tick < now && entity.motion.velocity != self.motion().velocity {

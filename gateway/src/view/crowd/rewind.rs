@@ -7,7 +7,7 @@ use glam::{IVec2, IVec3};
 use zonecast_protocol::link::VisibleSet;
 use zonecast_protocol::motion::{MAX_EASE_TICKS, Motion, Track};
 use zonecast_protocol::motion_record::MAX_AGE;
-use zonecast_protocol::{EntityId, Moment, Tick};
+use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
 use super::subscription::{CellSubscription, SentLane, Tier};
 use crate::replica::{CrowdMember, MemberSummary, Replica, cells_between};
@@ -15,8 +15,8 @@ use crate::tuning::view_config::{ROUNDING, ViewConfig};
 use crate::view::interest::Interest;
 use crate::watched_zones::watched_distance;
 
-/// For how many members in all a worker does this on one tick, which takes a few milliseconds.
-const MEMBERS_A_TICK: usize = 10_000;
+/// For how many members in all a worker does this in a second, which takes about a tenth of that.
+const MEMBERS_A_SECOND: u32 = 200_000;
 /// However many commands share those, each has it done for this many.
 const MIN_MEMBERS: usize = 64;
 /// At most this many are listed as too far to be shown, since a projectile keeps the list. Shots then end
@@ -54,12 +54,12 @@ pub(crate) struct RewindAllowance(CommandCount);
 
 impl RewindAllowance {
     /// For how many members one more of a client's commands may have it done.
-    pub fn take(&mut self, client: &mut CommandCount, now: Tick) -> usize {
+    pub fn take(&mut self, client: &mut CommandCount, now: Tick, rate: TickRate) -> usize {
         if client.add(now)[0] > COMMANDS_A_TICK {
             return MIN_MEMBERS;
         }
         let [commands, before] = self.0.add(now);
-        (MEMBERS_A_TICK / commands.max(before)).max(MIN_MEMBERS)
+        ((MEMBERS_A_SECOND / rate.per_second()) as usize / commands.max(before)).max(MIN_MEMBERS)
     }
 }
 
