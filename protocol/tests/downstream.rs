@@ -1,8 +1,8 @@
 //! What a server writes is what a client reads.
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::ability::SpeedEffect;
 use zonecast_maths::controller::{ControllerState, Movement};
+use zonecast_maths::effects::SpeedEffect;
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_protocol::downstream::{
     ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,

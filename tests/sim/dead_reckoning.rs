@@ -2,8 +2,8 @@
 //! on every tick. The result has to be the same as if it had.
 
 use zonecast::{IVec2, metres};
-use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{ControllerState, FULL, Intent, Movement};
+use zonecast_maths::effects::NO_EFFECTS;
 use zonecast_maths::geometry::with_length;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::TickRate;

@@ -17,6 +17,8 @@ mod timeouts;
 mod tls;
 #[cfg(feature = "udp")]
 mod udp;
+#[cfg(feature = "udp")]
+mod udp_socket;
 mod websocket;
 mod worker;
 

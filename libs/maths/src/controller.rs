@@ -4,7 +4,7 @@
 use glam::{I64Vec2, IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
-use crate::ability::Effects;
+use crate::effects::Effects;
 use crate::geometry::{distance_squared, length, scale, scale_vector};
 use crate::map::Surface;
 use crate::terrain::Terrain;
@@ -135,7 +135,8 @@ impl ControllerState {
     /// How it walks on this tick.
     #[inline]
     pub fn gait(&self, movement: &Movement, effects: &Effects, context: StepContext<'_>) -> Gait {
-        let (speed, [own, _]) = (effects.speed(movement.speed, context.tick), movement.fine());
+        let (speed, [own, _]) =
+            (effects.speed(movement.speed, context.tick, MAX_SPEED), movement.fine());
         let surface = context.terrain.surface_at(self.position.truncate());
         // What cannot walk is fixed to the ground.
         if surface == Surface::new() || self.position.z > 0 || context.flies || movement.speed == 0

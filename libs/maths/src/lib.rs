@@ -3,6 +3,7 @@
 
 pub mod ability;
 pub mod controller;
+pub mod effects;
 pub mod fixed;
 pub mod geometry;
 pub mod map;

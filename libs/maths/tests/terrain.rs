@@ -2,10 +2,10 @@
 
 use glam::{DVec2, IVec2};
 use zonecast_maths::Random;
-use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{
     ControllerState, Intent, MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement, StepContext,
 };
+use zonecast_maths::effects::NO_EFFECTS;
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
 

@@ -10,8 +10,8 @@ use crate::room::{self, FromRoom};
 use crate::schema::{AbilitySchema, KindId, KindSchema};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
-use zonecast_maths::ability::{Effects, SpeedEffect};
 use zonecast_maths::controller::{ControllerState, Movement};
+use zonecast_maths::effects::{Effects, SpeedEffect};
 use zonecast_maths::map::Layout;
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.

@@ -204,8 +204,8 @@ mod tests {
 
     #[test]
     fn a_value_out_of_range_is_refused_with_the_range() {
-        let message = complaint(from_file("view.frames_per_second = 60"));
-        assert!(message.contains("from 4 to 20"), "{message}");
+        let message = complaint(from_file("view.frames_per_second = 61"));
+        assert!(message.contains("from 4 to 60"), "{message}");
     }
 
     #[test]

@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::ControllerState;
+use zonecast_maths::effects::NO_EFFECTS;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::changes::{Batch, Change, Private};
 use zonecast_protocol::downstream::Own;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use zonecast_maths::ability::{MAX_SPEED_EFFECTS, SpeedEffect};
+use zonecast_maths::effects::{MAX_SPEED_EFFECTS, SpeedEffect};
 
 use super::context::Context;
 use crate::limits::check_limit;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
-use zonecast_maths::ability::{self, MAX_BLINK, Move};
+use zonecast_maths::ability::{MAX_BLINK, Move};
+use zonecast_maths::effects;
 use zonecast_maths::geometry::scale;
 use zonecast_protocol::schema::AbilitySchema;
 use zonecast_protocol::{Raw, TickRate};
@@ -18,7 +19,7 @@ const MAX_ABILITIES: usize = 64;
 const LONGEST_DASH: Duration = Duration::from_secs(10);
 
 /// The most that one effect makes of a speed, in percent.
-pub(crate) const MAX_PERCENT: u32 = ability::MAX_PERCENT as u32;
+pub(crate) const MAX_PERCENT: u32 = effects::MAX_PERCENT as u32;
 
 /// Something that a player does to its character's motion. Clients predict it, so it starts on the key press.
 /// List a game's in [`Character::ABILITIES`](crate::game::Character::ABILITIES). Lengths are in millimetres.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::ability::{Effects, NO_EFFECTS};
 use zonecast_maths::controller::{ControllerState, Gait, Intent, Movement, StepContext};
+use zonecast_maths::effects::{Effects, NO_EFFECTS};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::Tick;
 use zonecast_protocol::recorded::Shape;
@@ -159,7 +159,7 @@ mod tests {
             vec![SurfaceArea { tag, points, surface: Surface::new().current(IVec2::X * 2_000) }];
         let layout =
             Layout { name, min, max, zone_size: 64_000, walls, landmarks, projection, surfaces };
-        let terrain = Terrain::new(layout.into());
+        let terrain = Terrain::new(layout);
         for (body, carried) in
             [(Body::new(), 100), (Body::new().flying(), 0), (Body::new().speed(0), 0)]
         {

@@ -1,5 +1,5 @@
 // Abilities, and the effects that they and the game leave on a body for a time. The twin of
-// `libs/maths/src/ability.rs`: it must give the same result for every input.
+// `libs/maths/src/ability.rs` and `effects.rs`: it must give the same result for every input.
 
 import { heading, length, scale, scaleVector } from "./geometry.js";
 

@@ -8,7 +8,7 @@ use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Raw};
 
 use crate::Event;
-use crate::world::blend::Blend;
+use crate::types::blend::Blend;
 
 /// The player's character or another entity, as of the last update.
 ///

@@ -1,6 +1,5 @@
 //! The client's copy of the world: its own character, predicted, and the others, interpolated.
 
-pub(crate) mod blend;
 pub(crate) mod path_follower;
 pub(crate) mod prediction;
 pub(crate) mod scene;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use glam::{IVec2, IVec3};
-use zonecast_maths::ability::{Effects, Move};
+use zonecast_maths::ability::Move;
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
+use zonecast_maths::effects::Effects;
 use zonecast_maths::geometry::{bearing, between};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::Own;
@@ -17,7 +18,7 @@ use zonecast_protocol::upstream::Input;
 use zonecast_protocol::{Moment, Tick, TickRate};
 
 use crate::Entity;
-use crate::world::blend::Blend;
+use crate::types::blend::Blend;
 use crate::world::path_follower::PathFollower;
 
 /// A held direction lapses on the server after 2.5 s.

@@ -6,8 +6,8 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use glam::IVec2;
-use zonecast_maths::ability::{Effects, MAX_PERCENT};
 use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS};
+use zonecast_maths::effects::{Effects, MAX_PERCENT};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::crowd::CrowdEntry;

@@ -2,8 +2,8 @@
 
 use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
-use zonecast_maths::ability::NO_EFFECTS;
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
+use zonecast_maths::effects::NO_EFFECTS;
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
 use zonecast_protocol::downstream::{ClientFrame, Downstream, EventNotice, Own, Reliable, Welcome};

@@ -3,16 +3,12 @@
 //! Both share one port. [`listen`] reads it on one thread and gives each new client to a worker, which
 //! does its handshake and then drives its connection.
 
-#[cfg(target_os = "linux")]
-mod batch;
 mod connection;
 mod handshake;
 mod inbox;
 mod port;
 mod quic;
-mod socket;
 mod tunnel;
 mod webtransport;
 
 pub(super) use port::listen;
-pub(super) use socket::batch_sends;

@@ -17,9 +17,9 @@ use zonecast_transport::tunnel::is_tunnel_packet;
 use super::handshake::{AcceptUdp, UdpHandshake};
 use super::inbox::Wakeups;
 use super::quic::{Certificate, QuicConnection, QuicEndpoint};
-use super::socket::Socket;
 use super::tunnel::TunnelRouter;
 use crate::net::shared::{SharedState, UdpConfig, UdpOffer};
+use crate::net::udp_socket::Socket;
 use crate::net::worker::WorkerActor;
 
 /// After a read, packets are left to gather, since waking this thread and a worker costs many times what a

@@ -12,9 +12,9 @@ use zonecast_transport::tunnel::{AcceptDecision, Acceptor, Incoming, MAX_PACKET_
 use zonecast_transport::udp::Port;
 
 use super::inbox::{InboxRoute, PacketInbox, Wakeups};
-use super::socket::Socket;
 use crate::net::permits::ConnectionPermit;
 use crate::net::shared::SharedState;
+use crate::net::udp_socket::Socket;
 
 /// The routes of connections that have ended are forgotten this often.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);

@@ -88,7 +88,7 @@ impl WorkerState {
         let now = self.started.elapsed();
         let has_more = self.gateway.send_frames(self.slice_clients, now, has_room);
         cfg_select! {
-            feature = "udp" => crate::net::udp::batch_sends(|| self.flush(now)),
+            feature = "udp" => crate::net::udp_socket::batch_sends(|| self.flush(now)),
             _ => self.flush(now),
         }
         // It grows slowly, since the last slice of a tick is short whatever the load.

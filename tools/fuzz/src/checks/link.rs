@@ -73,7 +73,7 @@ fn seeds() -> Vec<Vec<u8>> {
 /// Its fields are the world's own, so they are given by their places.
 fn peer_update() -> impl Serialize {
     let zone = ZoneKey { space: Space::default(), x: 1, y: 2 };
-    let pose = (ADA, IVec3::X, 400, 0, true, 1, "Shown");
+    let pose = (ADA, IVec3::X, 400, 0, true, 2, 1, "Shown");
     let envelope = Envelope {
         from: ADA,
         to: ADA,

@@ -15,7 +15,7 @@ use crate::net::metrics::HANDSHAKE;
 use crate::net::permits::ConnectionPermit;
 use crate::net::shared::SharedState;
 use crate::net::udp::inbox::{InboxRoute, PacketInbox, Wakeups};
-use crate::net::udp::socket::Socket;
+use crate::net::udp_socket::Socket;
 
 /// Clients are told to send no more than fits an Ethernet frame. Larger packets would only fill inboxes.
 const MAX_PACKET_BYTES: usize = 1500;

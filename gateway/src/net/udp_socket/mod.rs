@@ -1,5 +1,8 @@
 //! The UDP socket, which one thread reads and every worker writes to.
 
+#[cfg(target_os = "linux")]
+mod batch;
+
 use std::cell::RefCell;
 use std::io::{self, IoSliceMut};
 use std::ops::Range;
@@ -11,7 +14,7 @@ use prometheus_client::metrics::counter::Counter;
 use wtransport::quinn::udp::{RecvMeta, Transmit, UdpSocketState};
 
 #[cfg(target_os = "linux")]
-use super::batch::send_some;
+use self::batch::send_some;
 
 #[cfg(not(target_os = "linux"))]
 fn send_some(_: &UdpSocket, _: &[Transmit<'_>]) -> usize {
@@ -35,7 +38,7 @@ thread_local! {
 }
 
 /// Runs `work`, and sends together the packets that it has made on this thread.
-pub(in crate::net) fn batch_sends<T>(work: impl FnOnce() -> T) -> T {
+pub(super) fn batch_sends<T>(work: impl FnOnce() -> T) -> T {
     PENDING.set(Some(PendingPackets::default()));
     let result = work();
     let Some(PendingPackets { socket: Some(socket), packets, bytes }) = PENDING.take() else {
