@@ -9,7 +9,7 @@ import { Stick } from "./ui/stick.js";
 
 /**
  * @typedef {"go" | "bolt" | "nova" | "chat" | "bag" | "trade" | "decline" | "give" | "account"
- *   | "debug" | "dash" | "strike" | "guard" | "blast" | "mend"} Action
+ *   | "debug" | "dash" | "fence" | "strike" | "guard" | "blast" | "mend"} Action
  */
 
 /** @type {Record<string, number[]>} By position on the keyboard, so that any layout works. */
@@ -27,6 +27,7 @@ const DIRECTIONS = {
 const ACTIONS = {
   KeyQ: "bolt",
   KeyE: "nova",
+  KeyF: "fence",
   Space: "dash",
   Digit1: "strike",
   Digit2: "guard",

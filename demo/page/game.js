@@ -62,6 +62,7 @@ export function play(world, camera) {
     bolt: () => skills.bolt(aim()),
     nova: () => skills.nova(),
     dash: () => world.use("dash"),
+    fence: () => skills.fence(controls.target(camera, metres(world.me.position))),
     go: () => {
       const to = controls.target(camera, metres(world.me.position));
       if (to) world.send("go", { to: toWire(to) });

@@ -11,3 +11,4 @@ export const SHOT = { range: 30, cooldownMs: 300 };
 export const BOLT = { range: 24, speed: 18, cooldownMs: 2000 };
 export const NOVA = { radius: 5, windUpMs: 600, cooldownMs: 5000 };
 export const DASH = { speed: 15, cooldownMs: 1500 };
+export const FENCE = { range: 5, hp: 100 };

@@ -1,10 +1,10 @@
-// The player's three attacks and their dash. Each shows at once, before the server has heard of it,
-// and a skill that the server refuses is taken back.
+// The player's three attacks, their dash and their fence. All but the fence show at once, before the
+// server has heard of them, and a skill that the server refuses is taken back.
 
 import { drawBolt } from "./art/trinkets.js";
 import { isAlive } from "./view/figures.js";
 import { MM, bearing, distance, metres, rayToCircle, toWire, towards } from "./geometry.js";
-import { BOLT, DASH, NOVA, SHOT } from "./rules.js";
+import { BOLT, DASH, FENCE, NOVA, SHOT } from "./rules.js";
 import { toast } from "./ui/notices.js";
 import { showBurst, showNova, showShot, showWindUp } from "./view/spells.js";
 
@@ -22,6 +22,8 @@ const COOLDOWNS_MS = {
 };
 /** A point nearer than this would lose its direction to rounding, in metres. */
 const NEAREST_AIM = 3;
+/** How far ahead a player who points nowhere builds, in metres. */
+const FENCE_AHEAD = 2;
 /** How long the character keeps facing a shot. */
 const FOLLOW_THROUGH_MS = 380;
 /** How long after a bolt's flight the server's word of its end may still come. */
@@ -98,6 +100,25 @@ export class Skills {
       showNova(this.#effects, at);
       this.#effects.shake();
     });
+  }
+
+  /**
+   * Builds in the middle of a whole metre, so that fences line up. It costs gold, so it is a call.
+   * @param {Point | null} target
+   */
+  fence(target) {
+    const { me, status } = this.#world;
+    if (!isAlive(me) || status !== "playing") return;
+    const from = metres(me.position);
+    const angle = target ? bearing(from, target) : me.facing;
+    let reach = Math.min(target ? distance(from, target) : FENCE_AHEAD, FENCE.range);
+    const site = () => {
+      const { x, y } = towards(from, angle, reach);
+      return { x: Math.floor(x) + 0.5, y: Math.floor(y) + 0.5 };
+    };
+    // The middle of a square can be out of range when its edge is not.
+    while (distance(from, site()) > FENCE.range) reach -= 0.25;
+    this.#world.call("build", { at: toWire(site()) }).catch(toast);
   }
 
   /** The nearest monster in the open, for a player who has no pointer to aim with. */

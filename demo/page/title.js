@@ -42,7 +42,8 @@ function glade() {
     walls.push({ tag: "tree", points });
   });
   const [min, max] = [mm(-64, -64), mm(64, 64)];
-  return { name: "", min, max, zoneSize: 64 * MM, walls, surfaces: [], landmarks };
+  const unused = { surfaces: [], areas: [], tiles: null };
+  return { name: "", min, max, zoneSize: 64 * MM, walls, landmarks, ...unused };
 }
 
 /** Animates the glade, and returns a function that stops it. @param {Camera} camera */

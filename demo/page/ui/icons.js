@@ -1,6 +1,7 @@
 // The pictures inside the page's panels, from the same art as the world.
 
 import { FOOT, SHADOW, glow, line, outline, oval, sheet, star } from "../art/brush.js";
+import { drawFence } from "../art/fence.js";
 import { ITEM_ART } from "../art/items.js";
 import { speciesOf } from "../art/monsters.js";
 import { drawBolt } from "../art/trinkets.js";
@@ -39,6 +40,11 @@ const ICONS = {
       const x = index * 0.36 - 0.48;
       line(ctx, colour, 0.15, [x, -0.36, x + 0.3, 0, x, 0.36]);
     });
+  },
+  fence(ctx) {
+    ctx.translate(0, 0.16);
+    ctx.scale(0.8, 0.8);
+    drawFence(ctx, 1);
   },
 };
 

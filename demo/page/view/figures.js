@@ -1,12 +1,13 @@
 // The entities on screen, and what the page remembers of each to animate it.
 
 import { FOOT, SHADOW, outline, oval } from "../art/brush.js";
+import { drawFence } from "../art/fence.js";
 import { drawLoot } from "../art/items.js";
 import { speciesOf } from "../art/monsters.js";
 import { drawBolt, drawCoin, drawWisp } from "../art/trinkets.js";
 import { drawGrave, drawWizard } from "../art/wizard.js";
 import { MM, clamp, distance, metres, mix, touches } from "../geometry.js";
-import { DASH } from "../rules.js";
+import { DASH, FENCE } from "../rules.js";
 
 /** @import { Context } from "../art/brush.js" */
 /** @import { DrawnMap } from "./drawn-map.js" */
@@ -40,7 +41,7 @@ const DASHING_FROM = DASH.speed * 0.6;
 const LONGEST_STREAK = 5;
 
 /** Whether it is a player or a monster, and alive. @param {Entity} entity */
-export const isAlive = ({ state }) => state.hp > 0;
+export const isAlive = ({ kind, state }) => kind !== "fence" && state.hp > 0;
 
 export class Figures {
   /** @type {Figure[]} Those in view, from north to south. */
@@ -96,6 +97,8 @@ export class Figures {
       }
       if (!touches(camera.view, at, 4)) continue;
       this.visible.push(figure);
+      const { hp = 0 } = entity.state;
+      figure.shownHp = Math.max(mix(figure.shownHp, hp, elapsed * 4), hp);
       if (!isAlive(entity)) continue;
 
       const speed = Math.hypot(entity.velocity.x, entity.velocity.y) / MM;
@@ -104,7 +107,6 @@ export class Figures {
       const steps = Math.floor(figure.stride / Math.PI);
       figure.stride += walked * 2.8;
       figure.pace = mix(figure.pace, Math.min(speed / 1.5, 1), Math.min(elapsed * 12, 1));
-      figure.shownHp = Math.max(mix(figure.shownHp, entity.state.hp, elapsed * 4), entity.state.hp);
       if (Math.floor(figure.stride / Math.PI) > steps) {
         const wet = drawnMap.isIn("pond", at);
         if (wet || entity.kind === "player") this.#effects.footfall(at, wet);
@@ -127,6 +129,11 @@ export class Figures {
         drawBolt(ctx, at, Math.atan2(entity.velocity.y, entity.velocity.x), seconds);
       } else if (entity.kind === "wisp") {
         drawWisp(ctx, slidingTrail(figure, now), seconds);
+      } else if (entity.kind === "fence") {
+        ctx.save();
+        ctx.translate(at.x, at.y);
+        drawFence(ctx, entity.state.hp / FENCE.hp, now - figure.hitAt < FLASH_MS);
+        ctx.restore();
       } else if (entity.kind === "player" || isAlive(entity)) {
         this.#drawBody(ctx, figure, now, seconds);
       }

@@ -3,7 +3,7 @@
 import { FONT, INK, caption, shape, slab } from "../art/brush.js";
 import { speciesOf } from "../art/monsters.js";
 import { isAlive } from "./figures.js";
-import { PLAYER_HP } from "../rules.js";
+import { FENCE, PLAYER_HP } from "../rules.js";
 
 /** @import { Context } from "../art/brush.js" */
 /** @import { Camera } from "./camera.js" */
@@ -14,8 +14,9 @@ const BUBBLE = { width: 190, lineHeight: 17, padding: 9 };
 
 /** @type {(ctx: Context, at: Point, figure: Figure, colour: string) => void} */
 function drawBar(ctx, { x, y }, { entity, shownHp }, colour) {
-  const most = entity.state.max_hp ?? PLAYER_HP;
-  const width = most > PLAYER_HP ? 52 : 34;
+  const most = entity.kind === "fence" ? FENCE.hp : (entity.state.max_hp ?? PLAYER_HP);
+  // Fences stand side by side, and wider bars would run together.
+  const width = entity.kind === "fence" ? 16 : most > PLAYER_HP ? 52 : 34;
   const left = x - width / 2;
   slab(ctx, INK, left - 1.5, y - 1.5, width + 3, 7, 3.5);
   slab(ctx, "#fff3d6", left, y, width * Math.min(shownHp / most, 1), 4, 2);
@@ -64,6 +65,8 @@ export function drawLabels(camera, figures, me, now) {
     const { name, hp, max_hp: most, species } = entity.state;
     if (entity.kind === "monster" && hp > 0 && hp < most) {
       drawBar(ctx, above(figure, speciesOf(species).top + 0.4), figure, "#ff6b5e");
+    } else if (entity.kind === "fence" && hp > 0 && hp < FENCE.hp) {
+      drawBar(ctx, above(figure, 1.25), figure, "#e8b878");
     } else if (entity.kind === "player") {
       const { x, y } = above(figure, isAlive(entity) ? 1.75 : 0.7);
       if (isAlive(entity)) drawBar(ctx, { x, y }, figure, hp > 30 ? "#7be07b" : "#ffb347");

@@ -2,9 +2,11 @@
 // players' attacks from events.
 
 import { hsl } from "../art/brush.js";
+import { FENCE_WOOD } from "../art/fence.js";
 import { speciesOf } from "../art/monsters.js";
 import { lookOf } from "../art/wizard.js";
-import { MM, metres } from "../geometry.js";
+import { MM, distance, metres } from "../geometry.js";
+import { FENCE } from "../rules.js";
 import { showBurst, showNova, showShot, showWindUp } from "./spells.js";
 
 /** @import { Effects } from "./effects.js" */
@@ -43,8 +45,24 @@ export function react(world, effects, figures, skills) {
     if (!isPlayer) effects.stain(at, colour, 0.2 + entity.radius / MM);
   }
 
+  /** @type {(fence: Entity, damage: number) => void} */
+  function fenceStruck(fence, damage) {
+    figures.of(fence).hitAt = performance.now();
+    effects.number(metres(fence.position), `${damage}`, FENCE_WOOD);
+    effects.debris(metres(fence.position), FENCE_WOOD, 6, 1.2);
+  }
+
+  // A fence that goes while it is well within view has been destroyed.
+  world.on("leave", ({ kind, position, state }) => {
+    if (kind !== "fence" || state.hp === FENCE.hp || world.status !== "playing") return;
+    if (distance(position, world.me.position) > world.viewRadius * 0.8) return;
+    effects.debris(metres(position), FENCE_WOOD, 18, 2.4);
+    effects.smoke(metres(position), 1);
+  });
+
   world.on("change", (entity, field, value, before) => {
-    if (field === "hp") healthChanged(entity, value, before);
+    if (field === "hp" && entity.kind !== "fence") healthChanged(entity, value, before);
+    else if (field === "hp" && value < before) fenceStruck(entity, before - value);
     if (field !== "gold") return;
     const at = metres(entity.position);
     effects.number(at, value > before ? `+${value - before}` : `−${before - value}`, "#ffd84d");
