@@ -3,7 +3,7 @@
 
 /** @import { Outcome } from "./zonecast/outgoing/commands.js" */
 /** @import { Events, World } from "./zonecast/world.js" */
-/** @import { Entity } from "./zonecast/world/entity.js" */
+/** @import { Entity, EntitySolid } from "./zonecast/world/entity.js" */
 /** @import { Smoothing } from "./zonecast/world/remote-entity.js" */
 /** @import { GameEvent } from "./zonecast/world/scene.js" */
 
@@ -14,6 +14,29 @@
  * @property {object} owner The fields that a player gets of its own character only.
  * @property {object} commands Each command's arguments.
  * @property {object} events Each event's data.
+ * @property {object} [replies] The reply of each command that declares one.
+ * @property {Record<string, object>} [shared] Each shared kind's public fields.
+ */
+
+/**
+ * @template {Schema} G
+ * @typedef {G extends {shared: infer Kinds} ? Kinds : {}} SharedKinds
+ */
+
+/**
+ * @template {Schema} G
+ * @template {keyof SharedKinds<G>} [Kind=keyof SharedKinds<G>]
+ * @typedef {{[K in Kind]: {id: number, kind: K, state: SharedKinds<G>[K]}}[Kind]} SharedOf
+ */
+
+/**
+ * The reply of the command `N`, or `Otherwise` if it declares none.
+ * @template {Schema} G
+ * @template N
+ * @template Otherwise
+ * @typedef {G extends {replies: infer Replies}
+ *   ? N extends keyof Replies ? Replies[N] : Otherwise
+ *   : Otherwise} ReplyOf
  */
 
 /**
@@ -37,7 +60,7 @@
  *   [N in keyof G["events"]]: Omit<GameEvent, "name" | "data" | "from"> & {
  *     name: N,
  *     data: G["events"][N],
- *     from: EntityOf<G> | null,
+ *     from: EntityOf<G> | SharedOf<G> | null,
  *   }
  * }[keyof G["events"]]} GameEventOf
  */
@@ -49,12 +72,21 @@
 
 /**
  * @template {Schema} G
- * @typedef {Omit<Events, "enter" | "leave" | "change" | "event"> & {
+ * @typedef {{
  *   enter: [entity: EntityOf<G>],
  *   leave: [entity: EntityOf<G>],
  *   change: [entity: EntityOf<G>, field: FieldOf<G>, value: unknown, previous: unknown],
  *   event: [event: GameEventOf<G>],
- * }} EventsOf
+ *   solid: [entity: EntityOf<G>, solid: EntitySolid | null, previous: EntitySolid | null],
+ *   moved: [entity: EntityOf<G>],
+ *   shared: [entity: SharedOf<G>],
+ *   unshared: [entity: SharedOf<G>],
+ * }} NarrowedEvents
+ */
+
+/**
+ * @template {Schema} G
+ * @typedef {Omit<Events, keyof NarrowedEvents<G>> & NarrowedEvents<G>} EventsOf
  */
 
 /**
@@ -69,12 +101,17 @@
  * @typedef {{
  *   readonly me: MeOf<G>,
  *   readonly entities: ReadonlyMap<number, EntityOf<G>>,
+ *   readonly shared: ReadonlyMap<number, SharedOf<G>>,
+ *   the<K extends keyof SharedKinds<G>>(kind: K): SharedOf<G, K> | null,
  *   send<N extends keyof G["commands"]>(name: N, ...args: Given<G["commands"][N]>): void,
- *   call<N extends keyof G["commands"]>(name: N, ...args: Given<G["commands"][N]>): Promise<unknown>,
+ *   call<N extends keyof G["commands"]>(
+ *     name: N,
+ *     ...args: Given<G["commands"][N]>
+ *   ): Promise<ReplyOf<G, N, unknown>>,
  *   cast<N extends keyof G["commands"]>(
  *     name: N,
  *     ...args: Given<G["commands"][N], [effect?: Parameters<World["cast"]>[2]]>
- *   ): Promise<Outcome>,
+ *   ): Promise<{ok: true, value: ReplyOf<G, N, any>} | Extract<Outcome, {ok: false}>>,
  *   on<T extends keyof Events>(type: T, listener: (...args: EventsOf<G>[T]) => unknown): () => void,
  *   smoothing(kind: keyof G["kinds"], mode: Smoothing): void,
  * }} Narrowed

@@ -55,6 +55,12 @@ export const connect = (url, options) => /** @type {any} */ (connectOn(REAL_PLAT
  *   ? import("./typed.js").GameEventOf<G>
  *   : import("./zonecast/world/scene.js").GameEvent} GameEvent
  */
+/**
+ * @template {Schema | undefined} [G=undefined]
+ * @typedef {G extends Schema
+ *   ? import("./typed.js").SharedOf<G>
+ *   : import("./zonecast/world/shared-entities.js").SharedEntity} SharedEntity
+ */
 
 /** @typedef {import("./typed.js").Schema} Schema */
 /** @typedef {import("./zonecast/connect.js").ConnectOptions} ConnectOptions */
@@ -69,8 +75,14 @@ export const connect = (url, options) => /** @type {any} */ (connectOn(REAL_PLAT
 /** @typedef {import("./zonecast/outgoing/commands.js").Outcome} Outcome */
 /** @typedef {import("./zonecast/time/timeline.js").WorldTime} WorldTime */
 /** @typedef {import("./zonecast/time/schedule.js").Glide} Glide */
-/** @typedef {import("./zonecast/maths/terrain.js").WorldMap} WorldMap */
+/**
+ * `world.map` always has `areas` and `tiles`. A map that a page makes up for itself need not.
+ * @typedef {Omit<World["map"], "areas" | "tiles"> & Partial<World["map"]>} WorldMap
+ */
 /** @typedef {import("./zonecast/maths/terrain.js").Projection} Projection */
+/** @typedef {import("./zonecast/maths/terrain.js").Area} Area */
+/** @typedef {import("./zonecast/maths/tiles.js").Tile} Tile */
+/** @typedef {import("./zonecast/world/entity.js").EntitySolid} EntitySolid */
 /** @typedef {import("./zonecast/maths/geometry.js").Point} Point */
 /** @typedef {import("./zonecast/maths/geometry.js").Point3} Point3 */
 /** @typedef {import("./zonecast/rooms/room.js").Room} Room */

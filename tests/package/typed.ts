@@ -49,5 +49,31 @@ fresh.on("event", ({ name, data }) => {
   if (name === "wave") return;
 });
 
+type Village = {
+  kinds: { player: { name: string } };
+  player: "player";
+  owner: {};
+  commands: { buy: { count: number }; wave: null };
+  events: { rain: null };
+};
+const village = await connect<Village & { replies: { buy: number }; shared: { sky: { hour: number }; guild: {} } }>("ws");
+is<number>()(await village.call("buy", { count: 1 }));
+is<unknown>()(await village.call("wave"));
+const bought = await village.cast("buy", { count: 1 });
+if (bought.ok) is<number>()(bought.value);
+is<number | undefined>()(village.the("sky")?.state.hour);
+for (const entity of village.shared.values()) if (entity.kind === "sky") is<number>()(entity.state.hour);
+village.on("shared", ({ kind }) => is<"sky" | "guild">()(kind));
+village.on("event", ({ from }) => from?.kind === "sky" && is<number>()(from.state.hour));
+village.on("tile", ({ name }) => is<string>()(name));
+is<number | undefined>()(village.map.tiles?.size.x);
+// @ts-expect-error It is not a shared kind.
+village.the("player");
+
+// An older release's schema has neither `replies` nor `shared`.
+const older = await connect<Village>("ws");
+is<unknown>()(await older.call("buy", { count: 1 }));
+older.on("event", ({ from }) => is<number | undefined>()(from?.position.x));
+
 const unchecked: World = await connect("ws");
 unchecked.send("anything", unchecked.me.state.at.all);

@@ -57,6 +57,27 @@ test("unanswered calls go again after a welcome, without their sight", async () 
   );
 });
 
+test("a late reply holds up no later one, and is still awaited after a reconnect", async () => {
+  const { sim, server, world } = await Simulation.playing();
+  server.holdReplies = true;
+  const calls = count(4).map((n) => watch(world.call("give", n)));
+  await sim.run(200);
+  for (const seq of [4, 1, 3]) server.reliable(2, seq, true, seq - 1);
+  await sim.run(200);
+  assert.deepEqual(calls.map(({ value }) => value), [0, undefined, 2, 3]);
+
+  sim.socket.closeFromServer(1006);
+  calls.push(watch(world.call("give", 4)));
+  await sim.run(2000);
+  for (const seq of [5, 3, 2]) server.reliable(2, seq, true, seq - 1);
+  await sim.run(200);
+  world.call("give", 5);
+  await sim.run(200);
+  const sent = server.all("call").map(([, seq, ack]) => [seq, ack]);
+  assert.deepEqual(sent.slice(4), [[5, 1], [2, 1], [5, 1], [6, 5]]);
+  assert.deepEqual([calls.map(({ value }) => value), server.ran], [count(5), count(6)]);
+});
+
 test("calls beyond the 64 unanswered wait their turn", async () => {
   const { sim, server, world } = await Simulation.playing();
   server.holdReplies = true;

@@ -19,7 +19,7 @@ test("connect resolves with a world that is ready to draw", async () => {
   assert.deepEqual(statuses, ["connecting", "playing"]);
   assert.deepEqual(sim.server.received[0], [
     "hello",
-    { version: 1, capabilities: ["patches", "rooms", "ready", "crowds"], name: "Ada" },
+    { version: 1, capabilities: ["patches", "rooms", "ready", "crowds", "chunks"], name: "Ada" },
   ]);
   const { game, token, tickMs, viewRadius, map, me } = world;
   assert.deepEqual([game, token, tickMs, viewRadius], ["meadow", "secret", 50, 50_000]);
@@ -137,7 +137,7 @@ test("a lost connection resumes as the same character, with a fresh scene", asyn
   sim.socket.closeFromServer(1001);
   await sim.run(2000);
 
-  const resume = { version: 1, capabilities: ["patches", "rooms", "ready", "crowds"], token: "secret", stream: 1, id: 77 };
+  const resume = { version: 1, capabilities: ["patches", "rooms", "ready", "crowds", "chunks"], token: "secret", stream: 1, id: 77 };
   assert.deepEqual(server.all("hello")[1][1], resume);
   assert.deepEqual(sim.heardOf("status"), ["reconnecting", "playing"]);
   assert.ok(world.me === me && world.entities === entities);
@@ -156,7 +156,7 @@ test("a drain, a busy server, a throttle and ended tokens are each tried again",
 });
 
 test("every hello names the character and the client, also a new guest's", async () => {
-  const common = { version: 1, capabilities: ["patches", "rooms", "ready", "crowds"], character: "Bo", client: 7 };
+  const common = { version: 1, capabilities: ["patches", "rooms", "ready", "crowds", "chunks"], character: "Bo", client: 7 };
   for (const given of [{}, { token: "secret" }]) {
     const sim = new Simulation();
     sim.connect({ character: "Bo", client: 7, ...given });
@@ -219,7 +219,8 @@ test("while the world is away the socket is kept, and play resumes on any tick",
 test("what a newer server adds is ignored", async () => {
   const { sim, server, world } = await Simulation.playing();
   server.say("weather", { rain: true });
-  server.say(0, null, null, null, null, null, null, "a seventh lane");
+  server.say(0, null, null, null, null, null, null, null, "an eighth lane");
+  server.chunks(99, "news");
   server.reliable(99, "news");
   server.reliable(1, 0, 40, "unknown field", 1, 60);
   await sim.run(500);

@@ -158,7 +158,7 @@ test("what the scene keeps does not grow with the time played or the entities me
       { handle: 2, generation: tick % 2, motion },
     ];
     const reliable = (tick === 0 ? [1, 2] : [2]).map(meet);
-    scene.receive({ tick, reliable, motion: records, expiring: [] });
+    scene.receive({ tick, reliable, motion: records, expiring: [] }, []);
     scene.advance(drawing(tick - 2));
   }
   assert.equal(scene.entities.size, 2);

@@ -12,6 +12,7 @@ import { readMotion } from "../zonecast/protocol/motion-record.js";
 import { Track } from "../zonecast/protocol/motion.js";
 import { decode, encode } from "../zonecast/protocol/msgpack.js";
 import { Baselines } from "../zonecast/protocol/patch.js";
+import { createSolid } from "../zonecast/maths/solid.js";
 import { Terrain } from "../zonecast/maths/terrain.js";
 import { printedByRust } from "./support/vectors.js";
 
@@ -30,8 +31,29 @@ test("there are courses with walls for the controller and the rays", () => {
   assert.ok(vectors.courses.some(({ map }) => map.walls.length > 0));
 });
 
-for (const { map, walks, rays } of vectors.courses) {
+test("there are courses on which solids and tiles come and go", () => {
+  assert.ok(vectors.courses.some(({ changes }) => changes.some((it) => it.tile) && changes.some((it) => it.id)));
+});
+
+/** A course with its changes. Rust remembers one earlier kind of a tile, and takes it for all the past. */
+function builtTerrain(map, changes) {
   const terrain = new Terrain(readMap(map));
+  const { solids, tiles } = terrain;
+  const kindNamed = (name) => map.tiles.kinds.findIndex(([known]) => known === name);
+  for (const { since, id, at, shape, blocking, tile, kind } of changes) {
+    if (!tile) {
+      solids.set(id, blocking === null ? null : createSolid(point(at), shape, blocking), since);
+    } else if (tiles.describe(point(tile)).name !== kind) {
+      const before = kindNamed(tiles.kindAt(tiles.bounds(point(tile)).min, since - 1).name);
+      for (const earlier of [kindNamed(kind), before]) tiles.set(point(tile), earlier, 0);
+      tiles.set(point(tile), kindNamed(kind), since);
+    }
+  }
+  return terrain;
+}
+
+for (const { map, changes, walks, rays } of vectors.courses) {
+  const terrain = builtTerrain(map, changes);
 
   test(`the controller equals Rust's: ${map.name}`, () => {
     const seen = { slides: 0, blocks: 0, jumps: 0, pushes: 0, ramps: 0, moves: 0, surfaces: 0 };
@@ -46,7 +68,7 @@ for (const { map, walks, rays } of vectors.courses) {
         assert.equal(moved !== null, started, `walk ${walk}, tick ${tick}`);
         if (moved) ({ body: before, effects } = moved);
         if (moved) seen.moves++;
-        if (terrain.surfaceAt(before.position)) seen.surfaces++;
+        if (terrain.surfaceAt(before.position, tick)) seen.surfaces++;
         body = step(before, held, movement, effects, context);
         assert.deepEqual(body, kinetics(after), `walk ${walk}, tick ${tick}`);
 
@@ -162,10 +184,10 @@ test("the server's messages are read as Rust wrote them", () => {
     },
     { type: "reply", seq: 1, ok: true, value: numbers },
     { type: "answer", ref: 2, ok: false, value: "too far" },
-    { type: "event", tick, handle: 7, name: "howl", data: { pitch: 3 } },
+    { type: "event", tick, handle: 7, id: null, name: "howl", data: { pitch: 3 } },
   ]);
   assert.deepEqual(full.motion[0].motion.position, { x: -400_000, y: 3200, z: 0 });
-  const thunder = { type: "event", tick: tick - 2, handle: null, name: "thunder", data: null };
+  const thunder = { type: "event", tick: tick - 2, handle: null, id: null, name: "thunder", data: null };
   assert.deepEqual(full.expiring, [thunder]);
   assert.deepEqual(remainder.reliable, [{ type: "change", handle: 300, fields: [[0, 5]] }]);
   assert.deepEqual(remainder.motion, [
@@ -176,10 +198,30 @@ test("the server's messages are read as Rust wrote them", () => {
     tick: tick + 7,
     own: null,
     clears: false,
+    chunks: [],
     reliable: [],
     motion: [],
     expiring: [],
   });
+});
+
+test("the chunk lane is read as Rust wrote it", () => {
+  const kinds = [{}, {}, { name: "fence", solid: [500, 50, 0] }, { name: "sky" }];
+  const reader = new FrameReader({ tick: 0, unit: 16, state: [], kinds });
+  const { chunks, reliable } = reader.read(decode(bytes(vectors.chunks.frame)));
+  const [id, since, chunk, at] = [2 ** 40, reliable[0].tick, point([-51, 2]), point([-400_500, 23_999])];
+  const box = { min: point([-401_000, 23_949]), max: point([-400_000, 24_049]), radius: 0 };
+  const entity = { kind: kinds[2], at, facing: 64, values: [30] };
+  const fence = { id, since, solid: { ...box, blocks: true, passable: true }, entity };
+  const guard = { id, since, solid: { min: at, max: at, radius: 600, blocks: true, passable: false } };
+  assert.deepEqual(chunks, [
+    { type: "chunk", chunk, isWhole: true, removals: [], items: [fence] },
+    { type: "chunk", chunk, isWhole: false, removals: [{ id, since }], items: [guard] },
+    { type: "share", id, kind: kinds[3], values: ["noon"] },
+    { type: "change", id, fields: [[0, "dusk"]] },
+    { type: "unshare", id },
+  ]);
+  assert.deepEqual(reliable, [{ type: "event", tick: since, handle: null, id, name: "creak", data: null }]);
 });
 
 test("a client's messages encode to the bytes that Rust gives them", () => {

@@ -1,12 +1,15 @@
 // The world as a game uses it. Lengths are millimetres and angles are radians.
 
+import { encloses } from "./maths/edge.js";
 import { round } from "./maths/geometry.js";
+import { LATEST } from "./maths/tiles.js";
 import { pictureTime } from "./time/clock.js";
 import { guarded } from "./util/errors.js";
 import { SMOOTHINGS } from "./world/remote-entity.js";
 
 /** @import { Point } from "./maths/geometry.js" */
 /** @import { WorldMap } from "./maths/terrain.js" */
+/** @import { Tile } from "./maths/tiles.js" */
 /** @import { Reconnector } from "./net/reconnector.js" */
 /** @import { Outcome } from "./outgoing/commands.js" */
 /** @import { Invitation } from "./rooms/room-client.js" */
@@ -14,9 +17,10 @@ import { SMOOTHINGS } from "./world/remote-entity.js";
 /** @import { Session, Status, WorldState } from "./session/session.js" */
 /** @import { WorldTime } from "./time/timeline.js" */
 /** @import { ZonecastError } from "./util/errors.js" */
-/** @import { Entity } from "./world/entity.js" */
+/** @import { Entity, EntitySolid } from "./world/entity.js" */
 /** @import { Smoothing } from "./world/remote-entity.js" */
 /** @import { GameEvent } from "./world/scene.js" */
+/** @import { SharedEntity } from "./world/shared-entities.js" */
 
 /**
  * What can be listened to, and what each listener is given.
@@ -24,6 +28,11 @@ import { SMOOTHINGS } from "./world/remote-entity.js";
  * @property {[entity: Entity]} enter
  * @property {[entity: Entity]} leave
  * @property {[entity: Entity, field: string, value: any, previous: any]} change
+ * @property {[entity: Entity, solid: EntitySolid | null, previous: EntitySolid | null]} solid
+ * @property {[entity: Entity]} moved
+ * @property {[tile: Tile]} tile
+ * @property {[entity: SharedEntity]} shared
+ * @property {[entity: SharedEntity]} unshared
  * @property {[event: GameEvent]} event
  * @property {[count: number | null]} missed
  * @property {[refusal: {ability: string, reason: string}]} refused
@@ -119,6 +128,22 @@ export class World {
   }
 
   /**
+   * The entities on no map that are shared with this player, by id.
+   * @returns {ReadonlyMap<number, SharedEntity>}
+   */
+  get shared() {
+    return this.#session.shared.entities;
+  }
+
+  /**
+   * The first shared entity of a kind.
+   * @param {string} kind
+   */
+  the(kind) {
+    return [...this.shared.values()].find((entity) => entity.kind === kind) ?? null;
+  }
+
+  /**
    * World time as of the last update.
    * @returns {Readonly<WorldTime>}
    */
@@ -200,7 +225,8 @@ export class World {
   }
 
   /**
-   * The first point at which the line from `from` to `to` meets a wall.
+   * The first point at which the line from `from` to `to` meets a wall, or a wall tile or a solid that
+   * blocks and that it did not start in.
    * @param {Point} from
    * @param {Point} to
    * @returns {Point | null}
@@ -209,6 +235,30 @@ export class World {
     const [x, y, endX, endY] = [from.x, from.y, to.x, to.y].map(round);
     if (![x, y, endX, endY].every(Number.isFinite)) return null;
     return this.#drawnMap.terrain.ray({ x, y }, { x: endX, y: endY });
+  }
+
+  /**
+   * The areas of the map that hold a point.
+   * @param {Point} point
+   */
+  areasAt(point) {
+    return this.map.areas.filter(({ points }) => encloses(points, point));
+  }
+
+  /**
+   * The name of the tile at a point, which is `""` where there is none.
+   * @param {Point} point
+   */
+  tileAt(point) {
+    return this.#drawnMap.terrain.tiles?.kindAt(point, LATEST).name ?? "";
+  }
+
+  /**
+   * The tiles in view that differ from the map's own.
+   * @returns {Tile[]}
+   */
+  changedTiles() {
+    return this.#drawnMap.terrain.tiles?.changed() ?? [];
   }
 
   /**

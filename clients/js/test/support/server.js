@@ -23,7 +23,11 @@ const ABILITIES = [
 const KINDS = [
   { name: "player", radius: 400, height: 1800, public: ["name", "hp"], owner: ["gold"] },
   { name: "wolf", radius: 500, height: 900, public: ["hp"], owner: [] },
+  { name: "fence", radius: 500, height: 1000, public: ["hp", "tags"], owner: [], solid: [100, 2000, 0] },
+  { name: "zonecast.tiles", radius: 0, height: 0, public: ["square", "tiles"], owner: [] },
+  { name: "sky", radius: 0, height: 0, public: ["hour", "clouds"], owner: [], shared: true },
 ];
+export const [FENCE, TILES, SKY] = [2, 3, 4];
 const WALL = [
   [WALL_X, -50_000],
   [WALL_X + 1000, -50_000],
@@ -37,6 +41,16 @@ const MAP = {
   zone_size: 100_000,
   walls: [{ tag: "stone", points: WALL }],
   landmarks: [],
+  areas: [{ tag: "plot", name: "Mill", points: [[0, 0], [4000, 0], [0, 4000]] }],
+  tiles: {
+    size: [1000, 1000],
+    kinds: [
+      ["", { is_wall: false, surface: null }],
+      ["rock", { is_wall: true, surface: null }],
+      ["mud", { is_wall: false, surface: { speed: 50, friction: 0, current: [0, 0] } }],
+    ],
+    runs: [[-900, -2, 3, 1]],
+  },
 };
 
 function packRecord({ handle, generation = 0, age = 0, x, y = 0, vx = 0, vy = 0, snap = false }) {
@@ -97,17 +111,18 @@ export class Server {
   away = false;
   /** Whether replies are held back, as by a slow disk. */
   holdReplies = false;
-  /** The most reliable bytes in one frame. */
+  /** The most bytes of a stream in one frame. */
   reliableBytes = Infinity;
   /** Answers a command with `[ok, value]`. */
   answer = (name, args) => [true, args];
   eachTick = () => {};
   /** The game's one room, if it has any. */
   room = null;
+  /** What the body meets. The client is told of changes to it only by `chunks`. */
+  terrain = new Terrain(readMap(MAP));
 
   #sim;
   #startedAt;
-  #terrain = new Terrain(readMap(MAP));
   #replies = new Map();
   #login = null;
 
@@ -134,6 +149,10 @@ export class Server {
 
   reliable(...message) {
     this.#login.reliable.push(...encode(message));
+  }
+
+  chunks(...message) {
+    this.#login.chunks.push(...encode(message));
   }
 
   expiring(...notice) {
@@ -188,7 +207,7 @@ export class Server {
 
   welcome(socket, token = null) {
     const { epoch, tick, stream, state } = this;
-    const lanes = { reliable: [], motion: [], expiring: [], crowd: [], ownDue: true, ownAt: tick };
+    const lanes = { reliable: [], motion: [], expiring: [], crowd: [], chunks: [], ownDue: true, ownAt: tick };
     const input = { inputs: [], seq: 0, ack: 0, direction: STILL, heldAt: tick };
     this.#login = { socket, frameAt: tick, unreplied: [], ...lanes, ...input };
     const capabilities = [...this.capabilities, ...(this.room ? ["rooms"] : [])];
@@ -292,7 +311,7 @@ export class Server {
   }
 
   #move(login) {
-    const context = { terrain: this.#terrain, tick: this.tick, ticksPerSecond: 1000 / TICK_MS };
+    const context = { terrain: this.terrain, tick: this.tick, ticksPerSecond: 1000 / TICK_MS };
     let jump = false;
     while (login.inputs[0]?.tick <= this.tick) {
       const input = login.inputs.shift();
@@ -304,7 +323,7 @@ export class Server {
       this.lateInputs++;
       login.ownDue = true;
     }
-    if (this.tick - login.heldAt >= 2500 / TICK_MS && login.direction !== STILL) {
+    if (this.tick - login.heldAt >= 2500 / TICK_MS && (login.direction.x || login.direction.y)) {
       Object.assign(login, { direction: STILL, ownDue: true });
     }
     const intent = { direction: login.direction, jump };
@@ -332,6 +351,7 @@ export class Server {
       login.ownDue ? this.#own(login) : null,
       null,
       bin(login.crowd.splice(0)),
+      bin(login.chunks.splice(0, this.reliableBytes)),
     ];
     while (lanes.at(-1) === null) lanes.pop();
     if (lanes.length === 0 && this.tick + this.frameTicks - login.frameAt <= 5) return;

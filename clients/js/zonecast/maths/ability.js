@@ -72,7 +72,7 @@ export function start(move, { body, effects }, { direction, facing }, movement, 
     return { body, effects: { ...effects, dash } };
   }
   if (move.blink) {
-    const { x, y } = terrain.slide(body.position, along(move.blink.distance), movement.radius);
+    const { x, y } = terrain.slide(body.position, along(move.blink.distance), movement.radius, tick);
     return { body: { ...body, position: { x, y, z: body.position.z } }, effects };
   }
   if (!move.air_jump || body.position.z === 0 || body.hasAirJumped) return null;

@@ -62,7 +62,7 @@ function whole(fine, tick) {
 export function gait({ position }, movement, effects, { terrain, tick, ticksPerSecond }) {
   const speed = speedWith(effects, movement.speed, tick, MAX_SPEED);
   const own = movement.acceleration * 256 + movement.fractions[0];
-  const surface = position.z > 0 || movement.speed === 0 ? null : terrain.surfaceAt(position);
+  const surface = position.z > 0 || movement.speed === 0 ? null : terrain.surfaceAt(position, tick);
   if (!surface) return { speed, acceleration: own, drift: { x: 0, y: 0 } };
   const friction = Math.max(scale(surface.friction, 256, ticksPerSecond ** 2), 1);
   return {
@@ -98,7 +98,7 @@ export function step(body, { direction, jump }, movement, effects, context) {
 
   const travel = add(dashAt(effects, tick) ?? add(walk, drift), push);
   const moves = travel.x !== 0 || travel.y !== 0;
-  const { x, y } = moves ? terrain.slide(position, travel, movement.radius) : position;
+  const { x, y } = moves ? terrain.slide(position, travel, movement.radius, tick) : position;
   // `| 0` rounds towards zero as Rust does, and unlike `Math.trunc` never gives -0.
   /** @param {number} part */
   const fade = (part) => ((part * (7 * ticksPerSecond - 20)) / (7 * ticksPerSecond + 20)) | 0;

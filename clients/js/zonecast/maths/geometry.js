@@ -3,6 +3,7 @@
 
 /** @typedef {{x: number, y: number}} Point A place on the ground, in millimetres. */
 /** @typedef {{x: number, y: number, z: number}} Point3 A place with a height, in millimetres. */
+/** @typedef {{min: Point, max: Point}} Box The corners with the least and the most x and y. */
 
 /** Facings count 256ths of a turn. */
 const FACINGS = 256;
@@ -69,6 +70,40 @@ export const distanceSquared = (a, b) => (a.x - b.x) * (a.x - b.x) + (a.y - b.y)
  */
 export function length(vector) {
   return Math.floor(Math.sqrt(dot(vector, vector)));
+}
+
+/** The least box that holds two points. @type {(a: Point, b: Point) => Box} */
+export const boxAround = (a, b) => ({
+  min: { x: Math.min(a.x, b.x), y: Math.min(a.y, b.y) },
+  max: { x: Math.max(a.x, b.x), y: Math.max(a.y, b.y) },
+});
+
+/** @type {(box: Box, margin: number) => Box} */
+export const widen = ({ min, max }, margin) => ({
+  min: { x: min.x - margin, y: min.y - margin },
+  max: { x: max.x + margin, y: max.y + margin },
+});
+
+/** @type {(a: Box, b: Box) => boolean} */
+export const boxesTouch = (a, b) =>
+  a.min.x <= b.max.x && a.min.y <= b.max.y && b.min.x <= a.max.x && b.min.y <= a.max.y;
+
+/** The column and row of a grid's cell that holds a point. @type {(point: Point, size: Point) => Point} */
+export const cellAt = ({ x, y }, size) => ({ x: Math.floor(x / size.x), y: Math.floor(y / size.y) });
+
+/** A number for a cell, which no other within 2^25 columns shares. @type {(cell: Point) => number} */
+export const cellKey = ({ x, y }) => y * 2 ** 26 + x;
+
+/**
+ * Every cell of a grid that a box touches.
+ * @param {Box} box
+ * @param {Point} size
+ */
+export function* cellsUnder({ min, max }, size) {
+  const [first, last] = [cellAt(min, size), cellAt(max, size)];
+  for (let y = first.y; y <= last.y; y++) {
+    for (let x = first.x; x <= last.x; x++) yield { x, y };
+  }
 }
 
 /**

@@ -1,6 +1,8 @@
 // Decodes the server's welcome and frames into named fields. Whatever a newer server adds is left
 // out.
 
+import { ZonecastError } from "../util/errors.js";
+import { ChunkReader } from "./chunks.js";
 import { CrowdReader } from "./crowd.js";
 import { readMotion } from "./motion-record.js";
 import { StreamDecoder } from "./msgpack.js";
@@ -9,11 +11,16 @@ import { Baselines } from "./patch.js";
 /** @import { Effects, Move } from "../maths/ability.js" */
 /** @import { Kinetics, Movement } from "../maths/controller.js" */
 /** @import { Point } from "../maths/geometry.js" */
-/** @import { WorldMap } from "../maths/terrain.js" */
+/** @import { Ground, WorldMap } from "../maths/terrain.js" */
+/** @import { TileGrid } from "../maths/tiles.js" */
 /** @import { Limits } from "../outgoing/outbox.js" */
+/** @import { ChunkMessage } from "./chunks.js" */
 /** @import { MotionRecord } from "./motion-record.js" */
 
-/** @typedef {{name: string, radius: number, height: number, fields: string[]}} Kind */
+/**
+ * `solid` is the shape that the entities of a fixed kind start with.
+ * @typedef {{name: string, radius: number, height: number, fields: string[], solid: number[] | null}} Kind
+ */
 
 /**
  * `cooldown` is in ticks, and `cost` is a field of the character with an amount.
@@ -60,8 +67,9 @@ import { Baselines } from "./patch.js";
  */
 
 /**
- * A game event, in either lane.
- * @typedef {{type: "event", tick: number, handle: number | null, name: string, data: any}} Notice
+ * A game event, in either lane. One from a fixed or a shared entity has an `id` and no `handle`.
+ * @typedef {{type: "event", tick: number, handle: number | null, id: number | null, name: string,
+ *   data: any}} Notice
  */
 
 /**
@@ -82,6 +90,7 @@ import { Baselines } from "./patch.js";
  * @property {number} tick
  * @property {Own | null} own
  * @property {boolean} clears Whether every handle is forgotten first.
+ * @property {ChunkMessage[]} chunks
  * @property {Reliable[]} reliable
  * @property {MotionRecord[]} motion
  * @property {Notice[]} expiring
@@ -93,9 +102,32 @@ export const OWN_HANDLE = 0;
 const PATH_EVENT = "zonecast.path";
 /** The event that says why an ability was refused. */
 const REFUSAL_EVENT = "zonecast.refusal";
+/** The shortest side of a tile. With less, a step would look at hundreds. */
+const MIN_TILE_SIDE = 250;
 
 /** @type {(pair: number[]) => Point} */
 const point = ([x, y]) => ({ x, y });
+
+/** @type {(surface: any) => Ground} */
+const readGround = ({ speed, friction, current }) => ({ speed, friction, current: point(current) });
+
+/**
+ * @param {{size: number[], kinds: [string, any][], runs: TileGrid["runs"]}} grid
+ * @returns {TileGrid}
+ */
+function readTiles({ size, kinds, runs }) {
+  const fits = size[0] >= MIN_TILE_SIDE && size[1] >= MIN_TILE_SIDE;
+  if (!fits || !kinds[0] || !runs.every((run) => kinds[run[3]])) {
+    throw new ZonecastError("malformed", "the map's tiles are too small, or of no kind");
+  }
+  return {
+    size: point(size),
+    kinds: kinds.map(([name, { is_wall: isWall, surface }]) => {
+      return { name, isWall, surface: surface ? readGround(surface) : null };
+    }),
+    runs,
+  };
+}
 
 /**
  * @param {any} map
@@ -113,9 +145,13 @@ export function readMap(map) {
     landmarks: Array.from(landmarks, ({ tag, name, at, radius }) => {
       return { tag, name, at: point(at), radius };
     }),
-    surfaces: Array.from(surfaces, ({ tag, points, surface: { speed, friction, current } }) => {
-      return { tag, points: points.map(point), speed, friction, current: point(current) };
+    surfaces: Array.from(surfaces, ({ tag, points, surface }) => {
+      return { tag, points: points.map(point), ...readGround(surface) };
     }),
+    areas: Array.from(map.areas ?? [], ({ tag, name, points }) => {
+      return { tag, name, points: points.map(point) };
+    }),
+    tiles: map.tiles ? readTiles(map.tiles) : null,
   };
 }
 
@@ -126,8 +162,8 @@ export function readMap(map) {
 export function readWelcome(fields) {
   const { epoch, tick, token, stream, id, kind, state, unit, game } = fields;
   const { tick_ms: tickMs, frame_ticks: frameTicks, view_radius: viewRadius } = fields;
-  const kinds = Array.from(fields.kinds, ({ name, radius, height, public: shared, owner }) => {
-    return { name, radius, height, fields: [...shared, ...owner] };
+  const kinds = Array.from(fields.kinds, ({ name, radius, height, public: shared, owner, solid }) => {
+    return { name, radius, height, fields: [...shared, ...owner], solid: solid ?? null };
   });
   const { delay_ticks: delayTicks = 0, handoff_ms: handoffMs = 0, abilities = [] } = fields;
   const pace = { tickMs, frameTicks, delayTicks, handoffMs };
@@ -180,23 +216,17 @@ function readReliable([type, ...parts], baselines) {
       baselines.meet(handle, values);
       return { type: "meet", handle, id, kind, values };
     }
-    case 1: {
-      /** @type {[number, unknown][]} */
-      const fields = [];
-      for (let at = 1; at + 1 < parts.length; at += 2) {
-        fields.push(baselines.change(parts[0], parts[at], parts[at + 1]));
-      }
-      return { type: "change", handle: parts[0], fields };
-    }
+    case 1:
+      return { type: "change", handle: parts[0], fields: baselines.changeAll(parts) };
     case 2:
       return { type: "reply", seq: parts[0], ok: parts[1], value: parts[2] };
     case 3:
       return { type: "answer", ref: parts[0], ok: parts[1], value: parts[2] };
     case 4: {
-      const [tick, handle, name, data] = parts;
+      const [tick, handle, name, data, id = null] = parts;
       if (name === PATH_EVENT) return { type: "path", snaps: data[0], corners: data[1].map(point) };
       if (name === REFUSAL_EVENT) return { type: "refusal", ability: data[0], reason: data[1] };
-      return { type: "event", tick, handle, name, data };
+      return { type: "event", tick, handle, id, name, data };
     }
     case 5:
       return { type: "radius", handle: parts[0], radius: parts[1] };
@@ -215,12 +245,14 @@ export class FrameReader {
   #streams = [new StreamDecoder(), new StreamDecoder()];
   #baselines = new Baselines();
   #crowd;
+  #chunks;
 
   /** @param {Welcome} welcome */
-  constructor({ tick, unit, state }) {
+  constructor({ tick, unit, state, kinds }) {
     this.#tick = tick;
     this.#unit = unit;
     this.#crowd = new CrowdReader(unit);
+    this.#chunks = new ChunkReader(kinds);
     this.#baselines.meet(OWN_HANDLE, state);
   }
 
@@ -228,7 +260,7 @@ export class FrameReader {
    * @param {any[]} message
    * @returns {Frame}
    */
-  read([advance, motion, reliable, expiring, ownLane, personal, crowdLane]) {
+  read([advance, motion, reliable, expiring, ownLane, personal, crowdLane, chunks]) {
     const tick = (this.#tick += advance);
     const own = ownLane ? readOwn(ownLane, tick) : null;
     if (own) this.#anchor = own.kinetics.position;
@@ -241,12 +273,13 @@ export class FrameReader {
       tick,
       own,
       clears: crowd?.clears ?? false,
+      chunks: chunks ? this.#chunks.read(chunks) : [],
       reliable: (crowd ? crowd.messages.concat(messages) : messages).flatMap((message) => {
         return readReliable(message, this.#baselines) ?? [];
       }),
       motion: crowd ? crowd.records.concat(records) : records,
-      expiring: Array.from(expiring ?? [], ([age, handle, name, data]) => {
-        return { type: "event", tick: tick - age, handle, name, data };
+      expiring: Array.from(expiring ?? [], ([age, handle, name, data, id = null]) => {
+        return { type: "event", tick: tick - age, handle, id, name, data };
       }),
     };
   }

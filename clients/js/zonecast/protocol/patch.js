@@ -33,7 +33,7 @@ export function applyPatch(value, patch) {
 /** @type {(value: unknown) => unknown} */
 const copy = (value) => (value && typeof value === "object" ? structuredClone(value) : value);
 
-/** The fields that the server has sent since a welcome, by handle. */
+/** The fields that the server has sent since a welcome, by handle or by id. */
 export class Baselines {
   /** @type {Map<number, unknown[]>} */
   #fields = new Map();
@@ -44,6 +44,23 @@ export class Baselines {
    */
   meet(handle, values) {
     this.#fields.set(handle, values.map(copy));
+  }
+
+  /** @param {number} handle */
+  forget(handle) {
+    this.#fields.delete(handle);
+  }
+
+  /**
+   * Takes a change, and returns each field's number and whole value.
+   * @param {any[]} change A handle, and then a number and an update for each field.
+   */
+  changeAll([handle, ...parts]) {
+    const fields = [];
+    for (let at = 0; at + 1 < parts.length; at += 2) {
+      fields.push(this.change(handle, parts[at], parts[at + 1]));
+    }
+    return fields;
   }
 
   /**

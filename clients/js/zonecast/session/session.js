@@ -13,14 +13,17 @@ import { RoomClient } from "../rooms/room-client.js";
 import { Schedule } from "../time/schedule.js";
 import { MOMENTS_PER_TICK, Timeline } from "../time/timeline.js";
 import { Emitter } from "../util/emitter.js";
+import { Chunks } from "../world/chunks.js";
 import { Controls } from "../world/controls.js";
 import { createEntity, isSame, setFields } from "../world/entity.js";
 import { PathFollower } from "../world/path-follower.js";
 import { Prediction } from "../world/prediction.js";
 import { Scene } from "../world/scene.js";
+import { SharedEntities } from "../world/shared-entities.js";
 import { BandwidthMeter } from "./bandwidth.js";
 
 /** @import { WorldMap } from "../maths/terrain.js" */
+/** @import { Tile } from "../maths/tiles.js" */
 /** @import { Claim } from "../outgoing/commands.js" */
 /** @import { Frame, Welcome } from "../protocol/downstream.js" */
 /** @import { ZonecastError } from "../util/errors.js" */
@@ -50,6 +53,7 @@ import { BandwidthMeter } from "./bandwidth.js";
  * @typedef {object} WorldState
  * @property {Welcome} welcome
  * @property {Terrain} terrain
+ * @property {Chunks} chunks
  * @property {FrameReader} frames
  * @property {Timeline} timeline
  * @property {Prediction | null} prediction From the first `own` on.
@@ -58,10 +62,11 @@ import { BandwidthMeter } from "./bandwidth.js";
  */
 
 export const VERSION = 1;
-const CAPABILITIES = ["patches", "rooms", "ready", "crowds"];
+const CAPABILITIES = ["patches", "rooms", "ready", "crowds", "chunks"];
 /** @type {(keyof Events)[]} */
 const EVENTS = [
   "enter", "leave", "change", "event", "missed", "map", "status",
+  "solid", "moved", "tile", "shared", "unshared",
   "refused", "room", "invited", "uninvited", "rejected",
 ];
 /** With no update for this long nobody is drawing, and the session moves on by itself. */
@@ -85,6 +90,7 @@ export class Session {
   emitter = new Emitter(EVENTS);
   me = createEntity(0, { name: "", radius: 0, height: 0 });
   scene = new Scene(this.me, this.emitter);
+  shared = new SharedEntities(this.emitter);
   controls = new Controls();
   schedule = new Schedule();
   /** @type {WorldState | null} */
@@ -311,9 +317,11 @@ export class Session {
     const wasAway = this.#hasPlayed && !this.#outbox.isOpen;
     this.#interrupt();
     const old = this.state;
+    const terrain = new Terrain(welcome.map);
     const state = {
       welcome,
-      terrain: new Terrain(welcome.map),
+      terrain,
+      chunks: new Chunks(terrain),
       frames: new FrameReader(welcome),
       timeline: new Timeline(welcome),
       prediction: null,
@@ -321,6 +329,8 @@ export class Session {
       claim: null,
     };
     this.scene.reset(this.#drawing(old ?? state, now), welcome.kinds);
+    this.shared.clear();
+    if (old?.started) this.#announceTiles(old.chunks.dropTiles());
     this.state = state;
     this.commands.isBetweenMaps = this.#hasPlayed && !isSame(welcome.map, this.drawnMap?.map);
     this.token = welcome.token ?? this.token;
@@ -367,7 +377,11 @@ export class Session {
       Object.assign(this.me.serverPosition, frame.own.kinetics.position);
       this.me.radius = frame.own.movement.radius;
     }
-    this.scene.receive(frame);
+    const { items, places, tiles } = state.chunks.receive(frame.chunks, frame.tick);
+    state.prediction?.noteTerrain(places, frame.tick);
+    // Until it has started, the page may still be on the old map.
+    if (state.started) this.#announceTiles(tiles);
+    this.scene.receive(frame, items, this.shared.receive(frame.chunks));
     for (const message of frame.reliable) {
       if (message.type === "reply") {
         this.commands.replied(message.seq, message.ok, message.value);
@@ -399,11 +413,16 @@ export class Session {
     state.prediction.drawServerState(this.me);
     const { map } = state.welcome;
     this.commands.isBetweenMaps = false;
-    if (!isSame(map, this.drawnMap?.map)) {
-      this.drawnMap = { map, terrain: state.terrain };
-      this.emitter.emit("map", map);
-    }
+    const kept = isSame(map, this.drawnMap?.map) ? this.drawnMap?.map : null;
+    this.drawnMap = { map: kept ?? map, terrain: state.terrain };
+    if (!kept) this.emitter.emit("map", map);
+    this.#announceTiles(state.terrain.tiles?.changed() ?? []);
     this.#setStatus("playing");
+  }
+
+  /** @param {Tile[]} tiles */
+  #announceTiles(tiles) {
+    for (const tile of tiles) this.emitter.emit("tile", tile);
   }
 
   /**

@@ -158,7 +158,6 @@ export class Timeline {
     if (this.#offsets) this.#offsets.own += Math.max(this.#gapMs - lastGap, 0);
 
     const present = this.clock.offset ?? 0;
-    
     const margin = INPUT_MARGIN_MS + this.extraLeadMs + this.#penaltyMs;
     // An input is chosen when its tick begins, and is needed only when that ends.
     const lead = this.clock.rtt / 2 + this.jitterMs + margin + this.#gapMs - tickMs;

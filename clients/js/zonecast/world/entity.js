@@ -16,11 +16,22 @@ import { setOwn } from "../protocol/msgpack.js";
  * @property {number} facing Radians from +x towards +y.
  * @property {number} radius
  * @property {number} height
+ * @property {EntitySolid | null} solid Null unless it stands in the way of others.
+ */
+
+/**
+ * A box or a circle around an entity's position, in millimetres. A box does not turn with its facing.
+ * @typedef {object} EntitySolid
+ * @property {number} width Along x; 0 for a circle.
+ * @property {number} depth Along y; 0 for a circle.
+ * @property {number} radius 0 for a box.
+ * @property {boolean} blocks False for an open door.
+ * @property {boolean} passable Whether this player walks through it, as through an open door.
  */
 
 /**
  * @param {number} id
- * @param {Omit<Kind, "fields">} kind
+ * @param {Omit<Kind, "fields" | "solid">} kind
  * @returns {Entity}
  */
 export function createEntity(id, { name, radius, height }) {
@@ -34,6 +45,7 @@ export function createEntity(id, { name, radius, height }) {
     facing: 0,
     radius,
     height,
+    solid: null,
   };
 }
 
@@ -52,7 +64,7 @@ export function setVelocity({ velocity }, from, to, tickMs) {
 
 /**
  * Sets fields by number, and returns the real changes as `[name, value, previous]`.
- * @param {Entity} entity
+ * @param {Pick<Entity, "state">} entity
  * @param {Kind} kind
  * @param {Iterable<[number, unknown]>} fields
  */

@@ -1,13 +1,14 @@
 // Client-side prediction: runs the player's body ahead of the server. While every input arrives in
 // time and nothing else touches the body, it equals the server's result and is never corrected.
 
-import { byAxis, toRadians, turnBetween } from "../maths/geometry.js";
+import { boxesTouch, byAxis, toRadians, turnBetween, widen } from "../maths/geometry.js";
 import { Blend } from "./blend.js";
 import { setVelocity } from "./entity.js";
 import { Simulation } from "./simulation.js";
 
 /** @import { Intent } from "../maths/controller.js" */
 /** @import { Own } from "../protocol/downstream.js" */
+/** @import { ChunkChanges } from "./chunks.js" */
 /** @import { Controls } from "./controls.js" */
 /** @import { Entity } from "./entity.js" */
 /** @import { Input, Rules } from "./simulation.js" */
@@ -18,17 +19,24 @@ const RENEW_MS = 1_500;
 const FACING_MS = 49;
 /** Turning on the spot earns no `own`. The oldest inputs go: the next `own` would drop them too. */
 const MAX_INPUTS = 512;
-
+/** Between two ticks a body may slide round a corner, outside the box of the places it stood on. */
+const NEAR = 3_000;
+/** How far behind the newest frame a replay may start, and so how long ended solids are kept. */
+const HISTORY_MS = 2_000;
 
 export class Prediction {
   #rules;
   #run;
   /** The newest `own`. Replaying waits for the next update, so a burst of them costs one replay. */
   #serverState;
+  /** Where a replay starts: that `own`, run on as it ages, since a body that has stopped gets no other. */
+  #start;
   /** @type {Input[]} Sent, and not known to be applied. */
   #inputs = [];
   #lastInput = { seq: 0, tick: -Infinity };
   #blend = new Blend();
+  /** Whether the terrain that the run has met, or has yet to catch up through, is no longer as it was. */
+  #isStale = false;
 
   /**
    * @param {Own} own The first after a welcome.
@@ -37,7 +45,8 @@ export class Prediction {
   constructor(own, rules) {
     this.#rules = rules;
     this.#serverState = own;
-    this.#run = new Simulation(own, rules);
+    this.#start = new Simulation(own, rules);
+    this.#run = this.#start.copy();
   }
 
   get serverState() {
@@ -52,7 +61,24 @@ export class Prediction {
   /** @param {Own} own */
   setServerState(own) {
     this.#serverState = own;
+    this.#start = new Simulation(own, this.#rules);
     this.#inputs = this.#inputs.filter(({ seq }) => seq > own.ack);
+  }
+
+  /**
+   * Has the next advance replay if a frame has changed what the body met, and forgets the terrain that
+   * no replay will meet.
+   * @param {ChunkChanges["places"]} places
+   * @param {number} frameTick
+   */
+  noteTerrain(places, frameTick) {
+    const [run, { terrain, tickMs }] = [this.#run, this.#rules];
+    const near = widen(run.visited, run.own.movement.radius + NEAR);
+    this.#isStale ||= places.some(({ bounds, since }) => since <= run.tick && boxesTouch(bounds, near));
+    const oldest = frameTick - Math.ceil(HISTORY_MS / tickMs);
+    this.#isStale ||= run.tick < oldest;
+    this.#start.runTo(oldest, this.#inputs);
+    terrain.forgetBefore(oldest);
   }
 
   /**
@@ -84,8 +110,9 @@ export class Prediction {
    */
   #reconcile(time, onScreen) {
     const old = this.#run;
-    if (old.own === this.#serverState) return false;
-    const run = (this.#run = new Simulation(this.#serverState, this.#rules));
+    if (old.own === this.#serverState && !this.#isStale) return false;
+    this.#isStale = false;
+    const run = (this.#run = this.#start.copy());
     if (!onScreen) return false;
     // After a slow picture the server may be the one that is ahead.
     old.runTo(run.tick, this.#inputs);

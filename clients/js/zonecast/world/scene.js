@@ -4,18 +4,22 @@
 
 import { OWN_HANDLE } from "../protocol/downstream.js";
 import { setFields } from "./entity.js";
+import { FixedEntities } from "./fixed-entities.js";
 import { RemoteEntity } from "./remote-entity.js";
 
 /** @import { Frame, Kind, Notice } from "../protocol/downstream.js" */
 /** @import { Emitter } from "../util/emitter.js" */
+/** @import { ChunkChanges } from "./chunks.js" */
 /** @import { Entity } from "./entity.js" */
 /** @import { Drawing, Smoothing } from "./remote-entity.js" */
+/** @import { SharedEntity } from "./shared-entities.js" */
 
 /**
  * @typedef {object} GameEvent
  * @property {string} name
  * @property {any} data
- * @property {Entity | null} from Null if it came from nobody on screen.
+ * @property {Entity | null} from Null if it came from nobody on screen. A shared entity has
+ *   only its `id`, `kind` and `state`.
  * @property {number} tick When it happened.
  */
 
@@ -35,6 +39,7 @@ export class Scene {
 
   #me;
   #emitter;
+  #fixed;
   /** @type {Kind[]} */
   #kinds = [];
   /** @type {Map<number, {generation: number, remote: RemoteEntity | null}>} */
@@ -53,6 +58,7 @@ export class Scene {
   constructor(me, emitter) {
     this.#me = me;
     this.#emitter = emitter;
+    this.#fixed = new FixedEntities(me, this.entities, emitter);
   }
 
   /** How much is kept for later: effects that are not due yet, entities and their records. */
@@ -69,13 +75,18 @@ export class Scene {
   reset(drawing, kinds) {
     this.#applyUntil(Infinity, drawing);
     for (const remote of this.#onScreen) this.#leave(remote);
+    this.#fixed.clear();
     this.#handles.clear();
     this.#remotes.clear();
     this.#kinds = kinds;
   }
 
-  /** @param {Frame} frame */
-  receive({ tick, clears, reliable, motion, expiring }) {
+  /**
+   * @param {Frame} frame
+   * @param {ChunkChanges["items"]} items What it has changed in chunks.
+   * @param {(id: number) => SharedEntity | undefined} findShared
+   */
+  receive({ tick, clears, reliable, motion, expiring }, items, findShared) {
     /** @param {(drawing: Drawing) => void} run */
     const later = (run) => this.#pending.push({ tick, run });
     /** @type {Set<RemoteEntity>} Taken out of view by this frame. */
@@ -97,7 +108,14 @@ export class Scene {
       hide(old);
     };
     const events = [];
+    /** @type {Set<number>} The items that have gone, and have not come back in another chunk. */
+    const gone = new Set();
 
+    for (const [id, item] of items) {
+      if (item) gone.delete(id);
+      else gone.add(id);
+    }
+    if (items.length > 0) later(() => items.forEach(([, item]) => item && this.#fixed.show(item)));
     if (clears) {
       for (const handle of this.#handles.keys()) unbind(handle);
       this.#handles.clear();
@@ -121,7 +139,7 @@ export class Scene {
         const remote = this.#byHandle(message.handle);
         if (remote) later(() => resize(remote, message.radius));
       } else if (message.type === "event") {
-        events.push(this.#deferEvent(message));
+        events.push(this.#deferEvent(message, findShared));
       }
     }
     for (const record of motion) {
@@ -138,9 +156,10 @@ export class Scene {
       if (enters) later((drawing) => this.#enter(remote, drawing));
       remote.shown = true;
     }
-    for (const notice of expiring) events.push(this.#deferEvent(notice));
+    for (const notice of expiring) events.push(this.#deferEvent(notice, findShared));
     events.forEach(later);
     for (const remote of leaving) later(() => this.#leave(remote));
+    if (gone.size > 0) later(() => gone.forEach((id) => this.#fixed.remove(id)));
     for (const remote of displaced) {
       remote.displacedAt = tick;
       later(() => this.#release(remote, tick));
@@ -199,11 +218,14 @@ export class Scene {
   /**
    * Looks the handle up now, since it may name another entity by the time the event is due.
    * @param {Notice} notice
+   * @param {(id: number) => SharedEntity | undefined} findShared
    */
-  #deferEvent({ tick, handle, name, data }) {
+  #deferEvent({ tick, handle, id, name, data }, findShared) {
     const remote = this.#byHandle(handle);
+    const shared = id === null ? null : /** @type {Entity | undefined} */ (findShared(id));
     return () => {
-      const other = remote && this.#onScreen.has(remote) ? remote.entity : null;
+      const byId = id === null ? null : (shared ?? this.entities.get(id) ?? null);
+      const other = remote && this.#onScreen.has(remote) ? remote.entity : byId;
       const from = handle === OWN_HANDLE ? this.#me : other;
       this.#emitter.emit("event", { name, data, from, tick });
     };
@@ -233,6 +255,7 @@ export class Scene {
    */
   #enter(remote, drawing) {
     this.#draw(remote, drawing);
+    remote.entity.solid = this.#fixed.solidOf(remote.entity.id);
     this.#onScreen.add(remote);
     this.entities.set(remote.entity.id, remote.entity);
     this.#emitter.emit("enter", remote.entity);

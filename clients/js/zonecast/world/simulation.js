@@ -2,9 +2,11 @@
 
 import { start } from "../maths/ability.js";
 import { gait, step } from "../maths/controller.js";
-import { between, clamp } from "../maths/geometry.js";
+import { between, boxAround, clamp } from "../maths/geometry.js";
 
-/** @import { Intent } from "../maths/controller.js" */
+/** @import { Effects } from "../maths/ability.js" */
+/** @import { Intent, Kinetics } from "../maths/controller.js" */
+/** @import { Point } from "../maths/geometry.js" */
 /** @import { Terrain } from "../maths/terrain.js" */
 /** @import { Ability, Own } from "../protocol/downstream.js" */
 
@@ -43,6 +45,25 @@ export class Simulation {
     this.direction = own.direction;
     this.facing = own.facing;
     this.before = { position: own.kinetics.position, facing: own.facing };
+    /** The box around everywhere that the body's centre has been. */
+    this.visited = boxAround(own.kinetics.position, own.kinetics.position);
+  }
+
+  /**
+   * A run that carries on from where this one is.
+   * @returns {Simulation}
+   */
+  copy() {
+    const [copy, { position }] = [new Simulation(this.own, this.#rules), this.body];
+    copy.#lapsesAt = this.#lapsesAt;
+    copy.#cooldowns = new Map(this.#cooldowns);
+    return Object.assign(copy, this, { visited: boxAround(position, position) });
+  }
+
+  /** @param {Point} point */
+  #visit(point) {
+    const { min, max } = this.visited;
+    this.visited = { min: boxAround(min, point).min, max: boxAround(max, point).max };
   }
 
   /** @param {number} ms */
@@ -71,6 +92,7 @@ export class Simulation {
   /**
    * The body and its effects once an ability has started on the next tick. Null if it cannot.
    * @param {number} index
+   * @returns {{body: Kinetics, effects: Effects} | null}
    */
   tryAbility(index) {
     if (this.readyAt(index) > this.tick + 1) return null;
@@ -103,6 +125,7 @@ export class Simulation {
       if (ability !== null) this.#startAbility(ability);
       const intent = { direction: this.direction, facing: this.facing, jump };
       this.body = step(this.body, intent, this.own.movement, this.effects, this.#nextStep);
+      this.#visit(this.body.position);
     }
   }
 
