@@ -14,9 +14,9 @@ mod whisper;
 
 use std::process::ExitCode;
 
-use zonecast::Game;
+use zonecast::{EntityId, Game};
 
-use crate::entities::{bolt, coin, hare, loot, monster, player, wisp};
+use crate::entities::{bolt, coin, fence, hare, loot, monster, player, wisp};
 
 fn main() -> ExitCode {
     game().run()
@@ -34,7 +34,9 @@ fn game() -> Game {
         .kind::<bolt::Bolt>()
         .kind::<wisp::Wisp>()
         .kind::<hare::Hare>()
+        .kind::<fence::Fence>()
         .events::<messages::Event>()
+        .reply::<EntityId>("build")
         .tiled(zonecast::embed!("demo/maps"), "meadow.tmx")
         .page(zonecast::embed!("demo/page"))
         .bot("duel", bots::duel::play)

@@ -16,6 +16,10 @@ pub enum Command {
     },
     /// A blast around the caster, after a wind-up.
     Nova,
+    /// Puts up a fence, and returns its id.
+    Build {
+        at: IVec2,
+    },
     Give {
         to: EntityId,
         gold: u32,

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use zonecast_bots::Bot;
 use zonecast_client::Error;
 use zonecast_server::observers::Observed;
+use zonecast_server::routes::{Request, Response, WorldClient};
 use zonecast_server::{Engine, GameDefinition, MapSource, Server, ServerError, ServerOptions};
 use zonecast_tiled::MapFiles;
-use zonecast_world::game::{Character, Entity, Map, Migration, Trader};
+use zonecast_world::game::{Character, Entity, Login, Map, Migration, Outcome, Tile, Trader};
 
 use crate::page::{self, Page};
 
@@ -106,6 +107,94 @@ impl Game {
     /// ```
     pub fn events<E: DeserializeOwned>(mut self) -> Game {
         self.0.schema.add_events::<E>();
+        self
+    }
+
+    /// Names the type that a command replies with, for the `schema` command to write. A
+    /// [`TestWorld`](crate::TestWorld) fails a test in which it replies with another.
+    ///
+    /// ```
+    /// # use zonecast::{EntityId, Game};
+    /// let game = Game::new("meadow").reply::<EntityId>("build");
+    /// ```
+    pub fn reply<T: DeserializeOwned>(mut self, command: &str) -> Game {
+        self.0.schema.add_reply::<T>(command);
+        self
+    }
+
+    /// Adds a kind of tile, which handlers can [set](crate::Context::set_tile) in play. In a Tiled map, the tiles
+    /// of this class are of this kind.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let game = Game::new("mine")
+    ///     .tile("rock", Tile::WALL)
+    ///     .tile("dirt", Tile::FLOOR)
+    ///     .tile("water", Tile::surface(Surface::new().speed(50)));
+    /// ```
+    pub fn tile(mut self, name: &str, tile: Tile) -> Game {
+        self.0.kinds.add_tile(name, tile);
+        self
+    }
+
+    /// Tells pages of the maps' areas that have this tag. Any other area stays on the server, since it may be a
+    /// trap or a secret.
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// let game = Game::new("meadow").show_areas("region").show_areas("portal");
+    /// ```
+    pub fn show_areas(mut self, tag: &str) -> Game {
+        self.0.kinds.shown_areas.push(tag.into());
+        self
+    }
+
+    /// Ranks all characters, online or not, by a saved field of theirs that is a whole number, highest first.
+    /// Handlers read it with [`Context::ranking`](crate::Context::ranking), and routes with
+    /// [`WorldClient::ranking`].
+    ///
+    /// ```
+    /// # use zonecast::Game;
+    /// let game = Game::new("meadow").ranking("gold");
+    /// ```
+    pub fn ranking(mut self, field: &str) -> Game {
+        self.0.kinds.add_ranking(field);
+        self
+    }
+
+    /// Has `check` admit or refuse each login, before any character is made for it. A refused player is told the
+    /// reason. It runs on the world's thread, so it must not block.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// let game = Game::new("meadow").on_login(|login| {
+    ///     if login.name.to_lowercase().contains("admin") { refuse("choose another name") } else { Ok(()) }
+    /// });
+    /// ```
+    pub fn on_login(
+        mut self,
+        check: impl Fn(&Login<'_>) -> Outcome + Send + Sync + 'static,
+    ) -> Game {
+        self.0.kinds.set_login_hook(check);
+        self
+    }
+
+    /// Adds an HTTP route beside the page, for requests of any method to exactly this path. They count against
+    /// `limits.requests_per_minute` like any other, and have 64 KiB for a body and 10 s for an answer. Up to 256
+    /// run at once on a tokio runtime, on one thread that they must not block.
+    ///
+    /// ```
+    /// # use zonecast::{Game, web::*};
+    /// let game = Game::new("meadow").ranking("gold").route("/richest", async |_, world: WorldClient| {
+    ///     Ok(Response::json(&world.ranking("gold", 0, 10).await?))
+    /// });
+    /// ```
+    pub fn route<Answer: Future<Output = Result<Response, Response>> + 'static>(
+        mut self,
+        path: &str,
+        handle: impl Fn(Request, WorldClient) -> Answer + Send + Sync + 'static,
+    ) -> Game {
+        self.0.routes.add(path, handle);
         self
     }
 

@@ -70,9 +70,9 @@ pub use zonecast_testing::TestWorld;
 pub use zonecast_maths::Random;
 pub use zonecast_protocol::{EntityId, Group, Tick};
 pub use zonecast_world::game::{
-    Ability, Area, Body, Channel, Character, Context, Entity, Found, Lag, Map, Migration, Other,
-    Outcome, Ray, Refusal, Saved, Seen, State, Surface, Tracked, Trade, TradeStep, Trader, Walked,
-    metres, refuse,
+    Ability, Address, Area, Body, Channel, Character, Context, Entity, Found, Lag, Login, Map,
+    Migration, Other, Outcome, Ranked, Ray, Refusal, Returned, Saved, Seen, State, Surface, Tile,
+    Tracked, Trade, TradeStep, Trader, Walked, metres, refuse,
 };
 
 /// Maths that gives the same bits on every machine, and in the JavaScript SDK. `docs/guide/maths.md` describes it.
@@ -96,6 +96,11 @@ pub mod rooms {
         LockstepRoom, Played, Referee, RelayRoom, RoomKind, Seating, TurnRoom, Turns, Whistle,
     };
     pub use zonecast_world::game::Booking;
+}
+
+/// A game's own HTTP routes, which [`Game::route`] adds.
+pub mod web {
+    pub use zonecast_server::routes::{Request, Response, WorldClient};
 }
 
 /// What the macros expand to, and what the benchmarks borrow. It is not part of the API.

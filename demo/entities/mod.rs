@@ -2,6 +2,7 @@
 
 pub mod bolt;
 pub mod coin;
+pub mod fence;
 pub mod hare;
 pub mod loot;
 pub mod monster;

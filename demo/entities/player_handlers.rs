@@ -9,6 +9,7 @@ use zonecast::{
 };
 
 use super::bolt::Bolt;
+use super::fence::Fence;
 use super::loot::Loot;
 use super::player::{Player, SHOT_RANGE, TRADE_RANGE};
 use crate::items::{Bag, Goods, Item};
@@ -131,6 +132,7 @@ impl Character for Player {
                 Loot::put_down(item, ctx);
                 self.bag.take(item)
             }
+            Command::Build { at } => Fence::build(&mut self.gold, at, ctx),
             Command::Fire { at } => self.fire(at, ctx),
             Command::Bolt { at } => {
                 cool_down(&mut self.bolt_ready, BOLT_COOLDOWN, ctx)?;

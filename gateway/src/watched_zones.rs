@@ -1,4 +1,5 @@
-//! The zones that a gateway needs: those that a view can reach from any of its players' zones.
+//! The zones that a gateway needs: those that a view can reach from any of its players' zones, and that of the
+//! shared entities.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -65,12 +66,14 @@ impl WatchedZones {
             ((middle - rings).max(0)..=(middle + rings).min(count - 1)).map(|it| it as u16)
         };
         let counts = map.zone_counts();
-        for x in around(x, counts.x) {
-            for zone in around(y, counts.y).map(|y| ZoneKey { space, x, y }) {
-                if self.watched.insert(zone, now).is_none() {
-                    self.fading.remove(&zone);
-                    self.added.push(zone);
-                }
+        let near = around(x, counts.x)
+            .flat_map(|x| around(y, counts.y).map(move |y| ZoneKey { space, x, y }));
+        let shared =
+            self.world_info.kinds.iter().any(|kind| kind.shared).then(|| self.world_info.nowhere());
+        for zone in near.chain(shared) {
+            if self.watched.insert(zone, now).is_none() {
+                self.fading.remove(&zone);
+                self.added.push(zone);
             }
         }
     }

@@ -8,6 +8,8 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
+use zonecast_maths::terrain::Solid;
+
 use crate::account::{AccountId, Profile, SavedAccount};
 use crate::cluster::ClusterChanges;
 use crate::downstream::{Own, Verdict};
@@ -85,6 +87,9 @@ pub enum Change {
     /// An entity's body has this radius, or with `None`, its kind's. If it is not its kind's, this also
     /// follows each `Present`.
     Radius(EntityId, Option<i32>),
+    /// What an entity does to the terrain has changed. If it has ever done anything, this also follows each
+    /// `Present`.
+    Footprint(EntityId, Footprint),
     /// An entity was despawned, or a character went offline.
     Gone(EntityId),
     /// One of the game's events.
@@ -92,6 +97,15 @@ pub enum Change {
     /// In a cluster, an entity is on its way to this zone, where it will be `Present`. That is the one
     /// that it is in, if the zone is passing to another world.
     Left(EntityId, ZoneKey),
+}
+
+/// What an entity does to the terrain, and since when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    /// The first tick on which bodies meet it as it is now.
+    pub since: Tick,
+    /// `None` for a square of tiles, and for a body that is no longer solid.
+    pub solid: Option<Solid>,
 }
 
 /// Who gets an event.
@@ -236,6 +250,8 @@ pub struct TickEnd {
     pub accounts: Vec<(AccountId, Option<SavedAccount>)>,
     /// Messages to save, or with `None`, to delete, in order.
     pub envelopes: Vec<(EnvelopeId, Option<Envelope>)>,
+    /// The answers to what routes have asked, by number. They hold once this tick is on disk.
+    pub answers: Vec<(u64, Verdict)>,
     /// Offline characters whose records the world wants, as of this tick.
     pub loads: Vec<EntityId>,
     /// Whether to commit even if no player is waiting.

@@ -58,6 +58,8 @@ impl LeaseId {
         match (envelope.topic, envelope.stage) {
             (Topic::Room, _) => Some(LeaseId::ROOMS),
             (Topic::Service, _) | (_, MailStage::Undelivered) => Some(LeaseId::GLOBAL_SHARD),
+            // That is where routes run.
+            (Topic::Answer, _) if envelope.to == EntityId(0) => Some(LeaseId::GLOBAL_SHARD),
             _ => None,
         }
     }

@@ -8,11 +8,12 @@ mod client;
 pub mod cluster;
 mod codec;
 mod common;
+pub mod http;
 pub mod link;
 pub mod room;
 mod stored;
 
-pub use client::{crowd, downstream, motion_record, transport, upstream};
+pub use client::{chunks, crowd, downstream, motion_record, transport, upstream};
 pub use codec::pack::{Named, PackError, Raw};
 pub use codec::{checksum, pack, patch};
 pub use common::close::Close;

@@ -15,17 +15,18 @@ use sha2::{Digest, Sha256};
 use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
 use crate::cluster::{ClusterNodeId, WorldRoles};
+use crate::http::{HttpRequest, HttpResponse};
 use crate::room::LobbyMessage;
 use crate::schema::{AbilitySchema, KindSchema};
 use crate::upstream::{Delivery, Input};
 use crate::{
-    EntityId, GatewayId, Moment, Named, Raw, SessionId, SessionKey, Tick, TickRate, ZoneKey,
+    EntityId, GatewayId, Moment, Named, Raw, SessionId, SessionKey, Space, Tick, TickRate, ZoneKey,
 };
 use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
-pub const LINK_VERSION: u32 = 4;
+pub const LINK_VERSION: u32 = 5;
 
 /// A random challenge, or the answer to one.
 pub type Challenge = [u8; 32];
@@ -66,6 +67,8 @@ pub enum ToGateway<'a> {
     Node(ClusterNodeId),
     /// In a cluster, the world has these roles from the last tick's end on. It starts with none.
     WorldRoles(WorldRoles),
+    /// The response to the request with this number.
+    Http(u64, HttpResponse),
 }
 
 /// Who has opened a link to a world in a cluster.
@@ -94,6 +97,8 @@ pub enum ToWorld {
     /// The gateway starts to need these zones, and stops needing those. It starts with none. A world sends the
     /// entities of the first in full. In a cluster, it also stops sending the changes of the second.
     Watch(Vec<ZoneKey>, Vec<ZoneKey>),
+    /// A request to one of the game's routes, with a number for its response.
+    Http(u64, Box<HttpRequest>),
 }
 
 /// The statistics of one of a gateway's workers, for the console.
@@ -145,6 +150,19 @@ pub struct WorldInfo {
     pub netcode: Netcode,
     /// The game's page, and the SDK.
     pub files: Files,
+    /// The paths of the game's own routes.
+    pub routes: Vec<String>,
+}
+
+impl WorldInfo {
+    /// The zone of the entities that have no body. Its map is the last.
+    pub fn nowhere(&self) -> ZoneKey {
+        ZoneKey {
+            space: Space { map: self.maps.len().saturating_sub(1) as u16, instance: 0 },
+            x: 0,
+            y: 0,
+        }
+    }
 }
 
 /// The [`WorldInfo::world`] of the world that has this seed. The seed itself would let players foresee
@@ -170,6 +188,8 @@ pub struct Netcode {
     pub budget_bytes: u32,
     /// The bytes a second that it may be sent besides, to show a crowd that those cannot hold.
     pub crowd_bytes: u32,
+    /// The bytes a second that it may be sent besides, of solids, changed tiles and shared entities.
+    pub chunk_bytes: u32,
     /// The extra bytes allowed on arriving somewhere.
     pub burst_bytes: u32,
     /// The most frames a client is sent in a second.
@@ -210,6 +230,7 @@ impl Default for Netcode {
             busy_players: 1_000,
             budget_bytes: 1024,
             crowd_bytes: 16_384,
+            chunk_bytes: 16_384,
             burst_bytes: 8192,
             frames_per_second: 60,
             tolerance_shape: Region::Circle,

@@ -5,7 +5,7 @@ use zonecast_maths::controller::{ControllerState, Movement};
 use zonecast_maths::effects::SpeedEffect;
 use zonecast_maths::map::{Landmark, Layout, Wall};
 use zonecast_protocol::downstream::{
-    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+    ClientFrame, Downstream, Emitter, EventNotice, Own, Reliable, Update, Welcome,
 };
 use zonecast_protocol::pack::{self, Named};
 use zonecast_protocol::schema::KindSchema;
@@ -38,9 +38,13 @@ fn welcome() -> Downstream<'static> {
             height: 1_800,
             public: vec!["name".into(), "aim".into()],
             owner: vec!["quest".into()],
+            solid: None,
+            shared: false,
         }],
         map: Layout {
             name: "yard".into(),
+            areas: Vec::new(),
+            tiles: None,
             min: IVec2::splat(-9_000),
             max: IVec2::splat(9_000),
             zone_size: 6_000,
@@ -63,7 +67,7 @@ fn welcome() -> Downstream<'static> {
 fn notice(from: Option<u16>) -> EventNotice {
     EventNotice {
         tick: NOW.back(2),
-        from,
+        from: from.map(Emitter::Handle),
         event: Named { name: "hit".into(), data: Raw::of(&(1, "x")) },
     }
 }
@@ -71,7 +75,7 @@ fn notice(from: Option<u16>) -> EventNotice {
 #[test]
 fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
     let (expiring, own) = (pack::encode(&(0, (), "hit", 1)), pack::encode(&[1, 2, 3]));
-    let frames = (0..64).map(|lanes| {
+    let frames = (0..128).map(|lanes| {
         let has = |lane: u8| lanes >> lane & 1 == 1;
         Downstream::Frame(ClientFrame {
             advance: 300,
@@ -81,6 +85,7 @@ fn every_message_survives_the_wire_and_no_part_of_one_is_accepted() {
             own: if has(3) { &own } else { &[] },
             personal: if has(4) { &[0x94, 2] } else { &[] },
             crowd: if has(5) { &[0x80] } else { &[] },
+            chunks: if has(6) { &[0x92, 3] } else { &[] },
         })
     });
     let pong = Downstream::Pong(u32::MAX, Moment(LARGEST));

@@ -28,6 +28,7 @@ mod host;
 mod link;
 mod metrics;
 pub mod node;
+pub mod routes;
 mod settings;
 mod startup;
 mod storage;

@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use zonecast::{Context, Entity, EntityId, IVec2, Outcome, State};
 use zonecast_maths::controller::Intent;
 use zonecast_protocol::account::TokenHash;
-use zonecast_protocol::changes::{Batch, Feed, Private, TickEnd, Timing};
+use zonecast_protocol::changes::{Batch, Change, Feed, Private, TickEnd, Timing};
 use zonecast_protocol::link::{ClientView, Login, PlayerCommand, SessionMessage, VisibleSet};
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Delivery, Input};
@@ -15,6 +15,7 @@ use zonecast_protocol::{GatewayId, Raw, SessionId, SessionKey, Tick};
 use zonecast_world::actors::{Inbox, WorldActor};
 use zonecast_world::{InlineWorld, MailInput, TickInput, WorldInput};
 
+use crate::building::game::Wolf;
 use crate::game::{Act, Dummy};
 use crate::harness::{Setup, at, ms, open};
 
@@ -93,10 +94,10 @@ fn run_inline(setup: &Setup) -> Vec<Feed> {
     (1..=TICKS).flat_map(|tick| world.tick(inputs(tick), Timing::default())).collect()
 }
 
-fn run_on_three_threads(setup: &Setup) -> Vec<Feed> {
+fn run_on_threads(setup: &Setup, threads: usize) -> Vec<Feed> {
     System::new().block_on(async {
         let ((sender, mut receiver), inbox) = (mpsc::unbounded_channel(), Inbox::default());
-        let arbiters = (0..3).map(|_| Arbiter::new().handle()).collect();
+        let arbiters = (0..threads).map(|_| Arbiter::new().handle()).collect();
         let world = open(setup, &setup.disk).unwrap().1;
         let waiting = inbox.clone();
         let deliver = move |tick| inputs(tick).into_iter().for_each(|input| waiting.deliver(input));
@@ -139,7 +140,7 @@ fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
     let mut characters = saves.filter(|record| record.character.is_some());
     assert!(characters.any(|it| it.position.x > 65_000), "no player crossed the border");
 
-    let (actor_batches, actor_ends) = split(run_on_three_threads(&setup));
+    let (actor_batches, actor_ends) = split(run_on_threads(&setup, 3));
     assert_eq!((actor_batches.len(), actor_ends.len()), (batches.len(), ends.len()));
     for (actual, expected) in actor_batches.iter().zip(&batches) {
         assert_eq!(actual, expected);
@@ -150,6 +151,28 @@ fn zones_on_three_threads_publish_exactly_what_the_plain_loop_does() {
             (&expected.meta, &expected.private, &expected.envelopes, &expected.accounts)
         );
     }
+}
+
+#[test]
+fn twenty_wolves_on_one_player_move_alike_on_one_thread_and_on_two() {
+    let hunting = |prey| {
+        let mut setup = crate::building::setup(Setup::default());
+        (0..20).for_each(|n| _ = setup.map.place(Wolf::hunting(prey), at(62 + n % 4, 62 + n / 4)));
+        setup
+    };
+    let saves = |batches: &[Arc<Batch>]| {
+        Vec::from_iter(batches.iter().flat_map(|it| &it.saves).filter_map(|it| it.1.clone()))
+    };
+    let trial = saves(&split(run_inline(&hunting(EntityId(0)))).0);
+    let setup = hunting(trial.iter().find(|it| it.character.is_some()).unwrap().id);
+
+    let [one, two] = [1, 2].map(|threads| split(run_on_threads(&setup, threads)).0);
+    let moves = one
+        .iter()
+        .flat_map(|it| &it.changes)
+        .filter(|it| matches!(it, Change::Moved(EntityId(..=21), _)));
+    assert!(moves.count() > 200, "the wolves hardly moved");
+    assert!(one == two && one == split(run_inline(&setup)).0);
 }
 
 static BLOCKER: Mutex<()> = Mutex::new(());

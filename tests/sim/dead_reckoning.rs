@@ -43,7 +43,7 @@ fn a_walker_goes_where_the_controller_would_take_it_past_walls_borders_and_inter
                 Intent { direction, ..Intent::default() },
                 &movement,
                 &NO_EFFECTS,
-                TickRate::default().step_to(sim.truth.tick, &terrain),
+                TickRate::default().step_to(sim.truth.tick, terrain.view()),
             );
             assert_eq!(sim.truth.position(dummy), expected.position.truncate(), "tick {tick}");
         }
@@ -95,7 +95,7 @@ fn a_player_goes_where_the_controller_would_take_it_between_its_inputs() {
                 Intent { direction, ..Intent::default() },
                 &movement,
                 &NO_EFFECTS,
-                TickRate::default().step_to(sim.truth.tick, &terrain),
+                TickRate::default().step_to(sim.truth.tick, terrain.view()),
             );
             assert_eq!(sim.position(ada), expected.position.truncate(), "seed {seed}, tick {tick}");
         }

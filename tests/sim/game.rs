@@ -9,6 +9,8 @@ use zonecast::{
 };
 use zonecast_world::Kinds;
 
+use crate::building::game::{Edit, edit};
+
 pub const RADIUS: i32 = 400;
 pub const SECRET: &str = "server-eyes-only";
 /// The most items that a trade may leave a player with.
@@ -26,6 +28,7 @@ pub enum Act {
     After(u64, Box<Act>),
     Give(EntityId, u32),
     Gain(u32),
+    Spend(u32),
     Get(u64),
     Hand(EntityId, u64),
     /// Leaves an item with a new dummy.
@@ -87,6 +90,7 @@ pub enum Act {
     /// Throws a stone that flies a metre a tick, and leaves the note "struck" on what it hits.
     Throw(IVec2),
     Fly(IVec2, Lag),
+    Edit(Edit),
 }
 
 impl Act {
@@ -141,7 +145,7 @@ pub struct Player {
 #[derive(State, Default)]
 pub struct Dummy {
     #[state(public)]
-    note: String,
+    pub note: String,
     #[state(public)]
     spawn_hooks: u32,
     first_act: Option<Act>,
@@ -225,6 +229,7 @@ impl Entity for Player {
                 ctx.send(to, Act::Gain(gold));
             }
             Act::Gain(gold) => self.gold += gold,
+            Act::Spend(gold) => self.gold = self.gold.checked_sub(gold).ok_or("too poor")?,
             Act::Trade(step) => return self.trade(step, ctx),
             Act::Nest(depth) => {
                 self.nested = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
@@ -326,7 +331,7 @@ fn ids(found: Vec<Other>) -> Vec<EntityId> {
     found.into_iter().map(|other| other.id).collect()
 }
 
-fn perform(act: Act, ctx: &mut Context) -> Outcome {
+pub fn perform(act: Act, ctx: &mut Context) -> Outcome {
     match act {
         Act::Send(to, act) => ctx.send(to, *act),
         Act::Signal(to, act) => ctx.signal(to, *act),
@@ -388,6 +393,7 @@ fn perform(act: Act, ctx: &mut Context) -> Outcome {
                 None => ctx.after(Duration::ZERO, Act::Fly(way, lag)),
             }
         }
+        Act::Edit(it) => return edit(it, ctx),
         _ => return refuse("no"),
     }
     Ok(())

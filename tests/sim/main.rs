@@ -5,6 +5,7 @@ mod abilities;
 mod accounts;
 mod actors;
 mod budget;
+mod building;
 mod chaos;
 mod cheating;
 mod click_to_move;

@@ -34,7 +34,7 @@ pub fn try_upgrade(sim: &mut Sim) -> Result<(), String> {
     let upgrade = Upgrade::needed(&rules, sim.disk.meta.as_ref().unwrap()).unwrap().unwrap();
     for entry in sim.disk.entries().collect::<Vec<SavedEntry>>() {
         match upgrade.entry(entry).map_err(|it| it.to_string())? {
-            Upgraded::Meta(meta) => sim.disk.meta = Some(meta),
+            Upgraded::Meta(meta, _) => sim.disk.meta = Some(meta),
             Upgraded::Entity(id, Some(record)) => _ = sim.disk.entities.insert(id, record),
             Upgraded::Entity(id, None) => _ = sim.disk.entities.remove(&id),
             _ => {}

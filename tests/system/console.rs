@@ -194,7 +194,7 @@ async fn undelivered_mail_is_listed_and_is_resent_or_discarded_once() {
         let mail = Raw::of(&json!({ "gold": { "amount": amount, "giver": null } }));
         let (from, to, stage, topic) =
             (EntityId(901), EntityId(902), MailStage::Undelivered, Topic::Game);
-        SavedEntry::Envelope(EnvelopeId(amount), Envelope { from, to, stage, topic, mail })
+        SavedEntry::Envelope(EnvelopeId(amount), Envelope::new(from, to, stage, topic, mail))
     };
     entries.splice(1..1, [envelope(50), envelope(60)]);
     snapshot::write(

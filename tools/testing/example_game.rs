@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use zonecast::web::{Response, WorldClient};
 use zonecast::{
-    Audience, Character, Context, Entity, EntityId, Game, IVec2, Map, Outcome, State, TestWorld,
+    Audience, Body, Character, Context, Entity, EntityId, Game, IVec2, Map, Outcome, State, TestWorld,
     metres, refuse,
 };
 
@@ -75,11 +76,23 @@ impl Character for Player {
     }
 }
 
+#[derive(State)]
+pub struct Boulder {}
+
+impl Entity for Boulder {
+    type Mail = ();
+
+    const BODY: Body = Body::new().radius(800).solid(true);
+}
+
 pub fn game() -> Game {
     let mut camp = Map::new("camp", IVec2::splat(metres(50)));
     camp.start(CAMP_FIRE);
     Game::new("mine")
         .player::<Player>()
+        .kind::<Boulder>()
+        .ranking("gold")
+        .route("/richest", async |_, world: WorldClient| Ok(Response::json(&world.ranking("gold", 0, 10).await?)))
         .map(camp)
         .map(Map::new("shaft", IVec2::splat(metres(20))))
         .service("coupons", async |_code: String, _key: String| Mail::Gold(0))

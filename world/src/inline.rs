@@ -5,12 +5,12 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::changes::{Feed, Timing};
-use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Raw, Space, Tick, ZoneKey};
 
 use crate::entity::{EntityState, LiveEntity};
 use crate::input::WorldInput;
 use crate::recording::EntitiesByZone;
-use crate::rules::{State, state_from};
+use crate::rules::{State, fields_of, state_from};
 use crate::setup::Rules;
 use crate::world::World;
 use crate::zone::Zone;
@@ -118,4 +118,9 @@ impl<'a> Inspected<'a> {
         let is_one = *self.rules.kind(self.entity.kind).name == *S::KIND;
         is_one.then(|| state_from(&self.entity.fields).expect("a live entity's fields decode"))
     }
+}
+
+/// A state's fields, for the inputs with which a test sets a world up.
+pub fn encode_state<S: State>(state: S) -> Arc<[Raw]> {
+    fields_of(state)
 }

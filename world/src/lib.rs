@@ -45,7 +45,7 @@ mod world;
 mod zone;
 
 pub use crate::accounts::{AccountEntry, AccountPolicy};
-pub use crate::inline::{InlineWorld, Inspected};
+pub use crate::inline::{InlineWorld, Inspected, encode_state};
 pub use crate::input::{
     AccountInput, AccountTarget, Admission, ClusterInput, Destination, LeasePlan, MailInput,
     Moderation, PeerUpdate, SessionInput, TickInput, VerifiedSecrets, WorldInput, ZoneInput,

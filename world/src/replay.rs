@@ -70,7 +70,8 @@ impl Replay {
             return Err(ReplayError::OtherVersion);
         }
         let (sim, sessions, cluster, entities) = world.restore(Arc::new(rules));
-        let mut world = World { sessions, cluster, ..World::new(sim, Accounts::default()) };
+        let mut world =
+            World { rankings: None, sessions, cluster, ..World::new(sim, Accounts::default()) };
         world.record(false);
         Ok(Replay(InlineWorld::with_entities(world, entities)))
     }

@@ -39,7 +39,7 @@ pub use types::error::Error;
 pub use types::event::{Event, GameEvent, Status, Ticket, Value};
 pub use types::options::Options;
 pub use types::stats::Stats;
-pub use zonecast_maths::terrain::Terrain;
+pub use zonecast_maths::terrain::{Terrain, TerrainView};
 pub use zonecast_protocol::account::{Listed, Profile};
 pub use zonecast_protocol::close::Close;
 pub use zonecast_protocol::room::{Cause, Invitation, Presence, Reason};

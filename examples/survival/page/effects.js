@@ -1,7 +1,7 @@
 // What lasts only a moment: swings, flinches, flying chips and rising words.
 
 import { TAU, caption, noise, oval } from "./brush.js";
-import { METRE, distance } from "./rules.js";
+import { METRE, distance, figureOf } from "./rules.js";
 
 /** @import { Pen } from "./brush.js" */
 /** @import { Entity, Point, World } from "./zonecast.js" */
@@ -20,6 +20,7 @@ const COLOURS = {
   wolf: "#f0605d",
   bush: "#ff8fa8",
   berries: "#ff8fa8",
+  score: "#ffe58a",
   stone: "#d5dbe6",
   wood: "#f0c987",
 };
@@ -42,13 +43,12 @@ export class Effects {
       if (name === "swung" && from && from !== world.me) this.swing(from);
       if (name === "struck" && from) {
         this.#struckAt.set(from, performance.now());
-        this.#addChips(from.position, COLOURS[from.kind] ?? COLOURS.wood);
+        this.#addChips(from.position, COLOURS[figureOf(from)] ?? COLOURS.wood);
       }
       if (name === "gained") {
         const words = `+${data.amount} ${data.what}`;
-        // Each good has a line of its own, since a crate gives several at once.
-        const top = -1.4 - 0.35 * ["wood", "stone", "berries"].indexOf(data.what);
-        this.#add(world.me.position, (pen, progress) => caption(pen, COLOURS[data.what], words, top - progress));
+        
+        this.#add(world.me.position, (pen, progress) => caption(pen, COLOURS[data.what], words, -1.4 - progress));
       }
     });
     world.on("tile", ({ column, row, name }) => {

@@ -49,7 +49,7 @@ export const FIGURES = {
     for (const side of [-1, 1]) oval(pen, "#4a3526", side * stride * 0.28, side * 0.17, 0.17, 0.11);
     pen.rotate(0.25 - swing * 1.1);
     oval(pen, INK, 0, 0, 0.32, 0.47);
-    oval(pen, colourOf(state.clan || state.name), 0, 0, 0.28, 0.43);
+    oval(pen, colourOf(state.clan?.[1] ?? state.name), 0, 0, 0.28, 0.43);
     oval(pen, "#f2c49b", 0.27, -0.33, 0.11);
     oval(pen, "#f2c49b", 0.07, 0, 0.22);
     oval(pen, "#5b3a24", -0.03, 0, 0.2, 0.23);
@@ -74,15 +74,16 @@ export const FIGURES = {
   },
 
   tree(pen, { id, state, seconds, isNear }) {
-    oval(pen, SHADOW, 0.15, 0.25, state.wood > 0 ? 1 : 0.55, 0.45);
+    const wood = Math.max(5 - state.taken, 0);
+    oval(pen, SHADOW, 0.15, 0.25, wood > 0 ? 1 : 0.55, 0.45);
     oval(pen, "#6b4a2b", 0, 0.14, 0.52, 0.34);
-    if (state.wood === 0) {
+    if (wood === 0) {
       oval(pen, "#dcb67e", 0, -0.02, 0.44, 0.27);
       return oval(pen, "#b98f58", 0, -0.02, 0.2, 0.12);
     }
     box(pen, "#7d5733", -0.27, -0.9, 0.54, 1.2, 0.15);
     // The crown thins out as its wood is taken, and fades so as not to hide the player.
-    const size = 0.68 + state.wood * 0.075;
+    const size = 0.68 + wood * 0.075;
     const hue = 112 + noise(id, 0) * 40;
     if (isNear) pen.globalAlpha = 0.8;
     pen.translate(0.04 * Math.sin(seconds * 1.3), -CROWN_LIFT);
@@ -100,7 +101,7 @@ export const FIGURES = {
     oval(pen, SHADOW, 0.06, 0.25, 0.6, 0.3);
     for (const x of [-0.24, 0.24]) oval(pen, "#2f7045", x, 0.05, 0.33);
     oval(pen, "#3f8c52", 0, -0.14, 0.38);
-    for (const [x, y] of [[-0.26, 0.04], [0.04, -0.26], [0.26, 0.1]].slice(0, state.berries)) {
+    for (const [x, y] of [[-0.26, 0.04], [0.04, -0.26], [0.26, 0.1]].slice(Math.floor(state.taken * 0.6))) {
       oval(pen, "#e8395f", x, y, 0.12);
       oval(pen, "#ffc2cf", x - 0.04, y - 0.04, 0.035);
     }
@@ -145,14 +146,6 @@ export const FIGURES = {
       oval(pen, colour, 0, 0, width);
       polygon(pen, colour, [-width, -0.05, flicker * 0.08, -width * (3 + flicker * 0.4), width, -0.05]);
     });
-  },
-
-  supplies(pen, { seconds }) {
-    oval(pen, "#ffe58a66", 0, 0.2, 0.8 + 0.08 * Math.sin(seconds * 4), 0.55);
-    box(pen, "#6b4a2b", -0.42, -0.48, 0.84, 0.88, 0.08);
-    box(pen, "#e0b472", -0.36, -0.42, 0.72, 0.76, 0.04);
-    box(pen, "#d8453c", -0.08, -0.48, 0.16, 0.88);
-    box(pen, "#d8453c", -0.42, -0.12, 0.84, 0.16);
   },
 };
 

@@ -16,7 +16,7 @@ function chooseHint(world) {
   const { isNight, secondsLeft } = readSky(world);
   if (food < 30) return berries > 0 ? "You are hungry. Press E to eat." : "You are hungry. Swing at a berry bush.";
   if (hp < 40) return "You are hurt. Rest by a fire (4) to heal.";
-  if (isNight) return "The wolves are out. Hold on until dawn, when supplies land.";
+  if (isNight) return "The wolves are out. Hold on until dawn.";
   if (secondsLeft < 20) return "Night is near. Build walls (2), a door (3) and a fire (4).";
   if (tool === "hands") {
     if (canAfford(world, "axe")) return "You have enough to craft an axe, which gathers double.";
@@ -43,12 +43,12 @@ export class Hud {
       element(tool).append(make("small", describeCost(tool)));
     }
 
-    world.on("shared", ({ kind }) => kind === "leaderboard" && this.#showLeaders());
+    world.on("shared", ({ kind }) => kind === "island" && this.#showLeaders());
     world.on("change", (entity, field, value, previous) => {
       if (entity === world.me && field === "hp" && value < previous) element("wound").animate({ opacity: [1, 0] }, 500);
     });
     world.on("event", ({ name, data }) => {
-      if (name === "died") showNotice("You died, and wake with half of your goods.");
+      if (name === "died") showNotice("You died, and wake with half of your wood and stone.");
       if (name === "announcement") showNotice(data.text);
     });
   }
@@ -87,7 +87,7 @@ export class Hud {
 
   #showLeaders() {
     /** @type {{name: string, score: number}[]} */
-    const top = this.#world.the("leaderboard")?.state.top ?? [];
+    const top = this.#world.the("island")?.state.leaders ?? [];
     const rows = top.map(({ name, score }) => {
       const row = make("li", make("bdi", name), make("b", `${score}`));
       row.classList.toggle("mine", name === this.#world.me.state.name);

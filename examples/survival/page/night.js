@@ -7,7 +7,7 @@ import { METRE, readSky } from "./rules.js";
 /** @import { Entity, World } from "./zonecast.js" */
 
 /** @type {Record<string, number>} How far each kind lights, in metres. */
-const LIGHTS = { fire: 8, player: 4.5, supplies: 2.5 };
+const LIGHTS = { fire: 8, player: 4.5 };
 const TWILIGHT_SECONDS = 6;
 /** Light has no sharp edges, so a sheet of this part of the screen's size looks the same and is far cheaper. */
 const DETAIL = 1 / 6;

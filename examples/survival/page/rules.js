@@ -1,7 +1,7 @@
 // What the page knows of the game's rules, so that it can show prices and reach before asking. The
 // server decides: a mismatch here only makes the picture wrong.
 
-/** @import { Point, World } from "./zonecast.js" */
+/** @import { Entity, Point, World } from "./zonecast.js" */
 
 /** @typedef {"wall" | "door" | "fire" | "plank"} Building */
 /** @typedef {Building | "axe" | "spear" | "eat"} Purchase */
@@ -14,7 +14,7 @@ export const BUILD_REACH = 4 * METRE;
 export const SWING_MS = 380;
 
 /** @type {Record<string, number>} */
-export const MAX_HP = { player: 100, wolf: 40, wall: 200, door: 200 };
+export const MAX_HP = { player: 100, wolf: 40, wall: 200 };
 
 /** @type {Record<Purchase, Record<string, number>>} */
 const COSTS = {
@@ -26,6 +26,12 @@ const COSTS = {
   spear: { wood: 10, stone: 8 },
   eat: { berries: 1 },
 };
+
+/** What an entity looks like. A door is a wall that opens, and a bush is a plant with berries. @param {Entity} entity */
+export function figureOf({ kind, state }) {
+  if (kind === "plant") return state.gives === "berries" ? "bush" : "tree";
+  return kind === "wall" && state.opens_for ? "door" : kind;
+}
 
 /** Such as "4 wood, 1 stone". @param {Purchase} what */
 export const describeCost = (what) =>
@@ -67,7 +73,7 @@ export function canBuild(world, what, at) {
  * @returns {{day: number, isNight: boolean, secondsLeft: number}}
  */
 export function readSky(world) {
-  const sky = world.the("sky")?.state;
+  const sky = world.the("island")?.state;
   if (!sky) return { day: 1, isNight: false, secondsLeft: 60 };
   const secondsLeft = (Math.max(sky.changes_at - world.time.now, 0) * world.tickMs) / 1000;
   return { day: sky.day, isNight: sky.is_night, secondsLeft };

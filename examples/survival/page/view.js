@@ -5,7 +5,7 @@ import { element } from "./dom.js";
 import { CROWN_LIFT, FIGURES, drawBuilding, drawWolfEyes } from "./figures.js";
 import { drawGround, drawRock, readTiles } from "./ground.js";
 import { drawNight } from "./night.js";
-import { BUILD_REACH, MAX_HP, METRE, distance } from "./rules.js";
+import { BUILD_REACH, MAX_HP, METRE, distance, figureOf } from "./rules.js";
 
 /** @import { Plan } from "./controls.js" */
 /** @import { Effects } from "./effects.js" */
@@ -127,7 +127,7 @@ export class View {
     const { flinch } = this.#effects.motionOf(entity);
     this.#at(entity.position, () => {
       this.#pen.scale(1 + flinch * 0.12, 1 - flinch * 0.12);
-      FIGURES[entity.kind](this.#pen, this.#poseOf(entity, seconds));
+      FIGURES[figureOf(entity)](this.#pen, this.#poseOf(entity, seconds));
     });
   }
 
@@ -139,8 +139,9 @@ export class View {
       box(pen, kind === "wolf" ? "#f0605d" : "#8ff0a4", -0.4, -0.75, (0.8 * state.hp) / MAX_HP[kind], 0.1, 0.05);
     }
     if (kind !== "player") return;
-    const isFriend = state.clan && state.clan === me.state.clan;
-    caption(pen, isFriend ? "#9ff0b0" : "#fff", state.clan ? `${state.name} [${state.clan}]` : state.name, -0.9);
+    const [clan, clanName] = state.clan ?? [];
+    const isFriend = clan && clan === me.state.clan?.[0];
+    caption(pen, isFriend ? "#9ff0b0" : "#fff", clan ? `${state.name} [${clanName}]` : state.name, -0.9);
   }
 
   /** How far the player can build, and a ghost of the building. @param {Plan} plan */

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::changes::Private;
+use zonecast_protocol::chunks::CHUNKS;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, READY, Welcome};
@@ -155,9 +156,11 @@ impl ConnectedClient {
         make_token: impl FnOnce() -> Result<String, Close>,
     ) -> Result<(), Close> {
         let takes = |name: &str| hello.capabilities.iter().any(|it| it == name);
-        // The crowd lane is the same for all, and has patches.
-        let (patches, crowds) = (takes(PATCHES), takes(PATCHES) && takes(CROWDS));
-        self.takes = Capabilities { patches, crowds, rooms: takes(ROOMS), ready: takes(READY) };
+        // The crowd lane is the same for all: it has patches, and no fixed entities.
+        let (patches, chunks) = (takes(PATCHES), takes(CHUNKS));
+        let crowds = patches && chunks && takes(CROWDS);
+        self.takes =
+            Capabilities { patches, chunks, crowds, rooms: takes(ROOMS), ready: takes(READY) };
         let is_new = hello.token.is_none();
         self.has_nonce = hello.nonce.is_some();
         let token = match hello.token {
@@ -257,6 +260,7 @@ impl ConnectedClient {
             (PATCHES, self.takes.patches),
             (ROOMS, self.takes.rooms && world_info.has_rooms),
             (READY, self.takes.ready),
+            (CHUNKS, self.takes.chunks),
             (CROWDS, self.takes.crowds),
         ];
         let welcome = Welcome {

@@ -11,6 +11,7 @@ use futures_util::future::join_all;
 use tokio::sync::{Semaphore, watch};
 use zonecast_http::{Token, next_connection};
 use zonecast_protocol::changes::Feed;
+
 use zonecast_protocol::link::WorldUpdate;
 
 use super::shared::{Options, SharedState, UdpConfig};
@@ -98,14 +99,19 @@ impl GatewayHandle {
             FromWorld::Feed(_, Feed::End(_)) | FromWorld::WorldUpdate(WorldUpdate::End { .. }) => {
                 unfinished.drain(..).chain([message]).collect()
             }
-            FromWorld::Attached(world_info, _) => {
+            FromWorld::Attached(world_info, to_world) => {
+                self.0.shared.game_routes.set_world(Some(to_world.clone()));
                 unfinished.clear();
                 self.0.shared.attach_world(world_info);
                 vec![message]
             }
             FromWorld::Detached => {
+                self.0.shared.game_routes.set_world(None);
                 self.0.shared.has_world.store(false, Relaxed);
                 vec![message]
+            }
+            FromWorld::Http(number, response) => {
+                return self.0.shared.game_routes.finish(*number, response.clone());
             }
             _ => vec![message],
         };

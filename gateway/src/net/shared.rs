@@ -12,6 +12,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::transport::{Transport, TransportOffer};
 
+use super::http::GameRoutes;
 use super::metrics::Metrics;
 use super::permits::{ConnectionPermit, ConnectionTable};
 use super::proxy::{ClientInfo, HttpConfig};
@@ -54,6 +55,8 @@ pub struct UdpConfig {
 pub(super) struct Site {
     pub world_id: u64,
     pub files: StaticFiles,
+    /// The paths of the game's own routes.
+    pub routes: Vec<String>,
 }
 
 /// The UDP transports that clients are told about.
@@ -69,6 +72,7 @@ pub(super) struct SharedState {
     pub connections: Arc<ConnectionTable>,
     /// `None` until a world has attached. It stays while that world is away.
     site: RwLock<Option<Arc<Site>>>,
+    pub game_routes: GameRoutes,
     /// What all the workers measure time from, since they share one estimate of the world's clock.
     pub started: Instant,
     /// The number of the client port.
@@ -86,6 +90,7 @@ impl SharedState {
         SharedState {
             connections: ConnectionTable::new(options.workers, options.limits),
             site: RwLock::default(),
+            game_routes: GameRoutes::default(),
             started: Instant::now(),
             port,
             udp_offer: Mutex::default(),
@@ -103,7 +108,7 @@ impl SharedState {
 
     pub fn attach_world(&self, info: &WorldInfo) {
         let files = StaticFiles::new(info.files.iter().map(|(path, body)| (&path[..], &body[..])));
-        let site = Site { world_id: info.world, files };
+        let site = Site { world_id: info.world, files, routes: info.routes.clone() };
         *self.site.write().expect("nothing panics while holding it") = Some(site.into());
         self.has_world.store(true, Relaxed);
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::{IVec2, IVec3};
 use rustc_hash::FxHashMap;
 use zonecast_maths::prefetch;
-use zonecast_protocol::changes::Change;
+use zonecast_protocol::changes::{Change, Footprint};
 use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::motion_record::{MAX_AGE, MotionRecord, Packed};
@@ -126,6 +126,8 @@ pub(crate) struct ReplicaEntities {
     is_active: Vec<bool>,
     /// The only groups that may see an entity, for the few that not everyone may.
     hidden: FxHashMap<Slot, Arc<[Group]>>,
+    /// Of the few that have one.
+    footprints: FxHashMap<Slot, Footprint>,
     slots: FxHashMap<EntityId, Slot>,
     /// Gone, but still needed to place their last events.
     departed: Vec<Slot>,
@@ -187,6 +189,15 @@ impl ReplicaEntities {
         self.hidden.get(&slot)
     }
 
+    pub fn footprint(&self, slot: Slot) -> Option<Footprint> {
+        self.footprints.get(&slot).copied()
+    }
+
+    /// Whether any has a footprint.
+    pub fn has_footprints(&self) -> bool {
+        !self.footprints.is_empty()
+    }
+
     /// Whether a player who is in `groups` may not see an entity.
     #[inline]
     pub fn is_hidden_from(&self, slot: Slot, groups: &[Group]) -> bool {
@@ -238,6 +249,12 @@ impl ReplicaEntities {
             Change::VisibleTo(id, ref groups) => {
                 self.set_visible_to(self.slot(id)?, groups.as_deref(), now)
             }
+            Change::Footprint(id, footprint) => {
+                let slot = self.slot(id)?;
+                if self.footprints.insert(slot, footprint) != Some(footprint) {
+                    self.touch(slot, now);
+                }
+            }
             Change::Gone(id) => self.remove(id, now),
             Change::Event(_) | Change::Left(..) => {}
         }
@@ -264,6 +281,7 @@ impl ReplicaEntities {
             let entity = &self.entities[slot as usize];
             if entity.gone && self.slots.remove(&entity.id).is_some() {
                 self.hidden.remove(&slot);
+                self.footprints.remove(&slot);
                 self.free.push(slot);
             }
         }

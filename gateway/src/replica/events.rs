@@ -6,6 +6,7 @@ use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_maths::geometry::distance_squared;
 use zonecast_protocol::changes::{Audience, PublishedEvent};
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use super::entities::ReplicaEntities;
@@ -20,6 +21,8 @@ pub(crate) struct TickEvent {
     pub place: Option<IVec2>,
     /// The only groups that may get it, if it is for the viewers of a hidden entity.
     pub visible_to: Option<Arc<[Group]>>,
+    /// Whether the chunk lane shows its entity to all who get it.
+    pub is_from_chunk_lane: bool,
 }
 
 #[derive(Debug)]
@@ -37,6 +40,7 @@ impl ReplicaEvents {
     pub fn sort(
         unsorted: impl Iterator<Item = (Space, Tick, PublishedEvent)>,
         entities: &ReplicaEntities,
+        kinds: &[KindSchema],
         reach: i32,
     ) -> ReplicaEvents {
         let (all, personal, grouped, universal) = Default::default();
@@ -45,21 +49,38 @@ impl ReplicaEvents {
         let mut events = ReplicaEvents { all, placed, reach, personal, grouped, universal };
         for (space, tick, event) in unsorted {
             let (index, mut place, mut visible_to) = (events.all.len(), None, None);
+            let slot = entities.slot(event.from);
+            let kind = slot.map(|slot| &kinds[usize::from(entities.at(slot).kind)]);
+            let only = slot.and_then(|slot| entities.visible_to(slot));
+            let is_from_chunk_lane = kind.is_some_and(|it| it.shared || it.solid.is_some())
+                && (only.is_none() || event.audience == Audience::Viewers);
             match event.audience {
+                Audience::Viewers if kind.is_some_and(|it| it.shared) => match only {
+                    Some(groups) => groups
+                        .iter()
+                        .for_each(|&it| events.grouped.entry(it).or_default().push(index)),
+                    None => events.universal.push(index),
+                },
                 Audience::Player(id) => events.personal.entry(id).or_default().push(index),
                 Audience::Group(group) => events.grouped.entry(group).or_default().push(index),
                 Audience::Near(point) => place = Some(point),
                 Audience::Viewers => {
-                    let Some(slot) = entities.slot(event.from) else { continue };
+                    let Some(slot) = slot else { continue };
                     place = Some(entities.at(slot).motion.at(tick).truncate());
-                    visible_to = entities.visible_to(slot).cloned();
+                    visible_to = only.cloned();
                 }
                 _ => events.universal.push(index),
             }
             if let Some(point) = place {
                 events.placed.insert(space, point, index);
             }
-            events.all.push(Arc::new(TickEvent { event, tick, place, visible_to }));
+            events.all.push(Arc::new(TickEvent {
+                event,
+                tick,
+                place,
+                visible_to,
+                is_from_chunk_lane,
+            }));
         }
         events
     }

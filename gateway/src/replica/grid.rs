@@ -2,19 +2,11 @@
 
 use glam::IVec2;
 use rustc_hash::FxHashMap;
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::Space;
 
 /// An entity's index in the replica. Slots are reused, so check the id of what is there.
 pub(crate) type Slot = u32;
-
-/// The cells of the box from `min` to `max`, both included, row by row.
-#[inline]
-pub(crate) fn cells_between(min: IVec2, max: IVec2) -> impl Iterator<Item = IVec2> {
-    std::iter::successors(min.cmple(max).all().then_some(min), move |cell| match cell.x < max.x {
-        true => Some(cell + IVec2::X),
-        false => (cell.y < max.y).then(|| IVec2::new(min.x, cell.y + 1)),
-    })
-}
 
 #[derive(Debug)]
 pub(crate) struct Grid<T> {

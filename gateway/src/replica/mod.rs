@@ -4,6 +4,7 @@
 //! The first worker to get a tick's updates applies them. So a slower one can find the replica ahead of it.
 //! It then takes what it missed from each tick's [`TickSummary`], and makes no frames until it has caught up.
 
+mod chunks;
 mod clock;
 mod crowd;
 mod entities;
@@ -11,6 +12,7 @@ mod events;
 mod field;
 mod grid;
 mod sent_motion;
+mod shared;
 mod zone_filter;
 
 use std::sync::{Arc, RwLock, RwLockReadGuard};
@@ -18,18 +20,24 @@ use std::time::Duration;
 
 use glam::IVec2;
 use rustc_hash::FxHashSet;
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::changes::{Audience, Change, PublishedEvent, Timing};
+use zonecast_protocol::chunks::CHUNK_SIDE;
 use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
+use zonecast_protocol::schema::TILES_KIND;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
+pub(crate) use self::chunks::ChunkTable;
 use self::clock::WorldClock;
 pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS, MemberSummary};
 pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity, may_see};
 use self::events::ReplicaEvents;
 pub(crate) use self::events::TickEvent;
 pub(crate) use self::field::Revision;
-pub(crate) use self::grid::{EntityGrid, Grid, Slot, cells_between};
+pub(crate) use self::grid::{EntityGrid, Grid, Slot};
 pub(crate) use self::sent_motion::{DrawError, SentMotion};
+pub(crate) use self::shared::viewers_of;
+use self::shared::{SharedEntities, Viewers};
 use self::zone_filter::ZoneFilter;
 use crate::tuning::view_config::ViewConfig;
 use crate::watched_zones::ZONE_ARRIVAL_TICKS;
@@ -87,6 +95,10 @@ pub struct TickSummary {
     pub(crate) changes: Grid<EntityId>,
     /// The cells of the replica's grid from which something that did not walk there may have come into view.
     pub(crate) appearances: FxHashSet<(Space, IVec2)>,
+    /// The chunks that changed, each at its corner.
+    pub(crate) chunks: Grid<IVec2>,
+    /// Those whose shared entities changed.
+    pub(crate) shared: FxHashSet<Viewers>,
     /// The zones that the world has to be asked for.
     pub(crate) new_zones: Vec<ZoneKey>,
 }
@@ -100,7 +112,12 @@ pub(crate) struct Replica {
     /// Counts the updates that have changed it.
     pub version: u64,
     pub entities: ReplicaEntities,
+    /// Of the kinds that can move.
     pub positions: EntityGrid,
+    /// Of the fixed kinds, for clients that cannot read the chunk lane.
+    pub fixed_positions: EntityGrid,
+    pub chunks: ChunkTable,
+    pub shared: SharedEntities,
     pub crowd: CrowdTable,
     /// `None` in a cluster, whose router passes on only the zones that are needed.
     zones: Option<ZoneFilter>,
@@ -117,6 +134,9 @@ impl Replica {
             version: 0,
             entities: ReplicaEntities::new(&config),
             positions: EntityGrid::new(config.reach),
+            fixed_positions: EntityGrid::new(config.reach),
+            chunks: ChunkTable::default(),
+            shared: SharedEntities::default(),
             crowd: CrowdTable::default(),
             zones: (!world_info.is_cluster).then(|| ZoneFilter::new(world_info.clone())),
             events: Vec::new(),
@@ -143,8 +163,11 @@ impl Replica {
         if unwatched.is_none() {
             self.entities.prefetch_moved(changes);
         }
+        let is_nowhere = zone == self.world_info.nowhere();
         for change in changes {
             match (change, unwatched) {
+                (Change::Present { kind, .. }, _)
+                    if is_nowhere && !self.world_info.kinds[usize::from(*kind)].shared => {}
                 (Change::Event(event), _) => self.events.push((zone, tick, event.clone())),
                 // Its waiting events may have been for others than those who can see it now.
                 (Change::VisibleTo(id, _), _) if self.entities.slot(*id).is_none() => self
@@ -178,14 +201,17 @@ impl Replica {
             // A search then looks in four cells.
             changes: Grid::new(2 * self.config.netcode.near_radius),
             appearances: FxHashSet::default(),
+            chunks: Grid::new(2 * self.config.chunk_reach()),
+            shared: FxHashSet::default(),
             new_zones: Vec::new(),
         };
         if let Some(zones) = &mut self.zones {
             self.entities.remove_zones(&zones.sweep(now), tick);
             summary.new_zones = zones.take_new();
         }
+        let unmoving = self.update_positions(previous, &mut summary);
+        self.update_unmoving(&unmoving, &mut summary);
         self.entities.sweep();
-        self.update_positions(previous, &mut summary);
         self.crowd.update(&self.entities, &self.positions, (previous, tick), &self.config);
         summary
     }
@@ -202,20 +228,30 @@ impl Replica {
                 || now.since(*tick) >= if is_watched { ZONE_ARRIVAL_TICKS } else { 1 }
         };
         let ready = events.extract_if(.., is_ready).map(|(zone, tick, it)| (zone.space, tick, it));
-        ReplicaEvents::sort(ready, entities, self.config.reach)
+        ReplicaEvents::sort(ready, entities, &self.world_info.kinds, self.config.reach)
     }
 
-    /// Brings the grid up from the tick `previous`, and notes where anything but walking has happened.
-    fn update_positions(&mut self, previous: Tick, summary: &mut TickSummary) {
-        let (positions, now) = (&mut self.positions, self.tick);
+    /// Brings the grid up from the tick `previous`, and notes where anything but walking has happened. Returns
+    /// those that have changed and may be in a chunk, or shared.
+    fn update_positions(&mut self, previous: Tick, summary: &mut TickSummary) -> Vec<Slot> {
+        let Replica { positions, fixed_positions, world_info, tick, .. } = self;
+        let (now, has_footprints, mut unmoving) =
+            (*tick, self.entities.has_footprints(), Vec::new());
         self.entities.advance(now, |slot, entity, state| {
             let (at, has_appeared) = (state.place, state.discontinuity_at > previous);
             if state.changed_at > previous {
+                let kind = &world_info.kinds[usize::from(entity.kind)];
+                unmoving.extend((has_footprints || kind.shared).then_some(slot));
+                let positions =
+                    if kind.solid.is_some() { &mut *fixed_positions } else { &mut *positions };
                 let left = has_appeared.then(|| positions.place(slot)).flatten();
                 for (space, at) in left.into_iter().chain([(entity.zone.space, at)]) {
                     summary.changes.insert(space, at, state.id);
                 }
-                positions.set(slot, (!entity.gone).then_some((entity.zone.space, at)));
+                positions.set(
+                    slot,
+                    (!entity.gone && kind.name != TILES_KIND).then_some((entity.zone.space, at)),
+                );
             } else {
                 positions.move_to(slot, at);
             }
@@ -225,5 +261,24 @@ impl Replica {
                 summary.appearances.extend(cells_between(cell - 1, cell + 1).map(|it| (space, it)));
             }
         });
+        unmoving
+    }
+
+    fn update_unmoving(&mut self, slots: &[Slot], summary: &mut TickSummary) {
+        for &slot in slots {
+            let (entity, visible_to) = (self.entities.at(slot), self.entities.visible_to(slot));
+            let kind = &self.world_info.kinds[usize::from(entity.kind)];
+            if let Some(footprint) = self.entities.footprint(slot) {
+                self.chunks.update((entity, kind), footprint, visible_to, self.tick);
+            } else if kind.shared {
+                let viewers = visible_to
+                    .map_or(vec![None], |groups| groups.iter().copied().map(Some).collect());
+                self.shared.update(entity.id, if entity.gone { Vec::new() } else { viewers });
+            }
+        }
+        for (space, chunk) in self.chunks.take_changed() {
+            summary.chunks.insert(space, chunk * CHUNK_SIDE, chunk);
+        }
+        summary.shared = std::mem::take(&mut self.shared.changed);
     }
 }

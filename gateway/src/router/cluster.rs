@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::{ClusterNodeId, WorldRoles};
+use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{SessionMessage, ToGateway, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{SessionId, Tick};
 
@@ -72,7 +73,13 @@ impl LinkedCluster {
             (ToWorld::Session(id, message), _) => {
                 self.sessions.route(id, message, &mut self.links, now);
             }
-            (status @ ToWorld::Status(_), Some(node)) => self.links.send(node, status),
+            (message @ (ToWorld::Status(_) | ToWorld::Http(..)), Some(node)) => {
+                self.links.send(node, message)
+            }
+            (ToWorld::Http(number, _), None) => {
+                let away = HttpResponse::text(503, "the world is away; try again later");
+                self.links.outputs.push(RouterOutput::Http(number, away));
+            }
             _ => {}
         }
     }
@@ -109,6 +116,9 @@ impl LinkedCluster {
                 self.links.outputs.push(RouterOutput::Netcode(netcode));
             }
             ToGateway::Rooms(messages) => self.links.outputs.push(RouterOutput::Rooms(messages)),
+            ToGateway::Http(number, response) => {
+                self.links.outputs.push(RouterOutput::Http(number, response))
+            }
             ToGateway::WorldInfo(_) | ToGateway::Node(_) => {
                 tracing::warn!(%node, "a world has introduced itself twice");
             }

@@ -90,6 +90,7 @@ impl EntityOwners {
             Change::Moved(id, _)
             | Change::Field(id, ..)
             | Change::VisibleTo(id, _)
+            | Change::Footprint(id, _)
             | Change::Radius(id, _) => self.owners.get(&id).is_some_and(|it| {
                 it.state != EntityStatus::Absent && it.origin.is_same_zone(origin)
             }),

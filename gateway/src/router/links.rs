@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use zonecast_protocol::cluster::ClusterNodeId;
+use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
 use zonecast_protocol::{Raw, SessionId, Tick};
 
@@ -27,6 +28,8 @@ pub enum RouterOutput {
     Rooms(Vec<(SessionId, Raw)>),
     /// Call [`Gateway::restart`](crate::Gateway::restart).
     Restart(SessionId),
+    /// Give this to the HTTP request of that number.
+    Http(u64, HttpResponse),
 }
 
 #[derive(Default)]

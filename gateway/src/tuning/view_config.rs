@@ -42,6 +42,11 @@ pub(crate) struct ViewConfig {
 }
 
 impl ViewConfig {
+    /// How far from a player the corner of a chunk that it holds can be.
+    pub fn chunk_reach(&self) -> i32 {
+        self.netcode.view_radius + 4 * zonecast_protocol::chunks::CHUNK_SIDE
+    }
+
     pub fn new(netcode: Netcode, rate: TickRate) -> ViewConfig {
         let ticks = |ms: u32| rate.ticks(Duration::from_millis(ms.into()));
         let reach = netcode.view_radius + LEAVE_MARGIN;

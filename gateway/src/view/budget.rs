@@ -17,6 +17,9 @@ const HEARTBEAT_BYTES: i64 = 1;
 /// can bring hundreds into view.
 const CROWD_SECONDS: (i64, i64) = (4, 8);
 
+/// The same for chunks. A login brings all that is in view.
+const CHUNK_SECONDS: (i64, i64) = (2, 4);
+
 /// How a budget fills. Amounts are in thousandths of a byte, since a tick's share is not a whole number.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rate {
@@ -40,12 +43,17 @@ impl Rate {
     }
 
     pub fn crowd(config: &ViewConfig) -> Rate {
-        let bytes = i64::from(config.netcode.crowd_bytes);
-        Rate {
-            each_tick: bytes * 1000 / i64::from(config.rate.per_second()),
-            depth: bytes * 1000 * CROWD_SECONDS.0,
-            burst: bytes * 1000 * CROWD_SECONDS.1,
-        }
+        Rate::saving_up(config.netcode.crowd_bytes, CROWD_SECONDS, config)
+    }
+
+    pub fn chunks(config: &ViewConfig) -> Rate {
+        Rate::saving_up(config.netcode.chunk_bytes, CHUNK_SECONDS, config)
+    }
+
+    fn saving_up(bytes: u32, (depth, burst): (i64, i64), config: &ViewConfig) -> Rate {
+        let each_second = i64::from(bytes) * 1000;
+        let each_tick = each_second / i64::from(config.rate.per_second());
+        Rate { each_tick, depth: each_second * depth, burst: each_second * burst }
     }
 
     pub fn bytes_in(self, ticks: u64) -> usize {

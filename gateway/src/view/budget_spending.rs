@@ -14,7 +14,7 @@ use super::crowd::{CrowdEncoder, CrowdView, FRAME_HEADER_BYTES};
 use super::handles::{REMEMBERED, REMEMBERED_IN_CROWD};
 use super::interest::Survey;
 use super::lanes::Lanes;
-use super::messages::{Emitter, KnownEntities};
+use super::messages::{EmitterStatus, KnownEntities};
 use super::reliable_events::EventQueue;
 use super::screen::Visible;
 use super::{View, ViewContext};
@@ -22,6 +22,9 @@ use crate::replica::{Replica, Slot};
 
 /// With less room than this, a frame waits for more: its headers would be most of it.
 const WORTH_A_FRAME: usize = 32;
+
+/// The chunk lane's own header, and the empty lanes that it makes a frame spell out.
+const CHUNK_HEADER_BYTES: usize = 8;
 
 // Urgencies, before nearness and waiting. Motion's is its error, from 1 up to this.
 const MOTION: f32 = 4.0;
@@ -116,10 +119,18 @@ impl FrameBuilder {
             }
         }
 
+        let chunks = view.chunks.as_mut();
+        let chunk_bytes =
+            chunks.map_or(0, |it| it.fill(&view.interest, view.messages.takes_patches, replica));
         let streams = [&mut view.entities.stream, &mut view.messages.stream];
         let (crowd_bytes, crowd_events) = (self.lanes.crowd.len(), self.lanes.crowd_events);
-        let frame = self.lanes.finish(advance, streams, advance >= MAX_QUIET_TICKS)?;
-        let mut own_bytes = frame.len() - crowd_events;
+        let chunks = view.chunks.as_mut().filter(|_| chunk_bytes > 0).map(|it| {
+            it.budget.spend(chunk_bytes + CHUNK_HEADER_BYTES);
+            &mut it.stream
+        });
+        let frame = self.lanes.finish(advance, streams, chunks, advance >= MAX_QUIET_TICKS)?;
+        let chunk_share = if chunk_bytes > 0 { chunk_bytes + CHUNK_HEADER_BYTES } else { 0 };
+        let mut own_bytes = (frame.len() - crowd_events).saturating_sub(chunk_share);
         if let Some(crowd) = view.crowd.as_mut().filter(|_| crowd_bytes + crowd_events > 0) {
             let share = own_bytes.min(crowd_bytes + FRAME_HEADER_BYTES);
             crowd.spend(share, crowd_events);
@@ -196,6 +207,7 @@ impl FrameBuilder {
         let FrameBuilder { survey, lanes, candidates, sent_events, .. } = self;
         let View { entities, interest, messages, crowd, .. } = view;
         let crowd = crowd.as_ref();
+        let takes_chunks = interest.takes_chunks;
         let (me, is_crowded) = (interest.me, interest.capacity.horizon.is_some());
 
         let shown = entities.screen.visible.len();
@@ -220,21 +232,33 @@ impl FrameBuilder {
                 entities.put_arrival(slot, remembered, replica, lanes, &mut context.history)
             }
             FrameItem::Expiring(index) => {
-                let known =
-                    KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
+                let known = KnownEntities {
+                    me,
+                    takes_chunks,
+                    handles: &entities.handles,
+                    crowd,
+                    survey,
+                    replica,
+                };
                 let event = &messages.expiring[index];
                 match known.emitter(event) {
-                    Emitter::Ready(from) if !lanes.put_expiring(event, from) => false,
-                    Emitter::Ready(_) | Emitter::Unseen => {
+                    EmitterStatus::Ready(from) if !lanes.put_expiring(event, from) => false,
+                    EmitterStatus::Ready(_) | EmitterStatus::Unseen => {
                         sent_events.push(index);
                         true
                     }
-                    Emitter::Coming => true,
+                    EmitterStatus::Coming => true,
                 }
             }
             FrameItem::ReliableEvents => {
-                let known =
-                    KnownEntities { me, handles: &entities.handles, crowd, survey, replica };
+                let known = KnownEntities {
+                    me,
+                    takes_chunks,
+                    handles: &entities.handles,
+                    crowd,
+                    survey,
+                    replica,
+                };
                 messages.put_reliable_events(&known, lanes);
                 true
             }

@@ -9,7 +9,7 @@ use zonecast_protocol::{EntityId, Group, Space, Tick};
 
 use super::capacity::Capacity;
 use super::screen::Screen;
-use crate::replica::{EntityGrid, Replica, Slot};
+use crate::replica::{Replica, Slot};
 use crate::tuning::pacing::Pacing;
 use crate::tuning::view_config::ViewConfig;
 use crate::watched_zones::ZONE_ARRIVAL_TICKS;
@@ -69,6 +69,8 @@ pub(crate) struct Interest {
     pub is_leaving_crowd: bool,
     /// When the player logged in, or last teleported.
     pub arrived_at: Tick,
+    /// If not, entities of fixed kinds are shown as any others.
+    pub takes_chunks: bool,
 }
 
 impl Interest {
@@ -91,12 +93,15 @@ impl Interest {
     fn gather(
         &self,
         radius: i32,
-        positions: &EntityGrid,
+        replica: &Replica,
         near: &mut Vec<Neighbour>,
         is_wanted: impl Fn(Slot) -> bool,
     ) {
         let mut found = 0;
-        for cell in positions.grid.within(self.space, self.centre, radius) {
+        let grids = [&replica.positions, &replica.fixed_positions]
+            .into_iter()
+            .take(if self.takes_chunks { 1 } else { 2 });
+        for cell in grids.flat_map(|it| it.grid.within(self.space, self.centre, radius)) {
             near.resize(near.len().max(found + cell.len()), Neighbour::default());
             // Who is near is anyone's guess, so this does not branch on it.
             for &(point, slot) in cell {
@@ -126,9 +131,7 @@ impl Interest {
             .into_iter()
             .chain([pacing.entry])
         {
-            self.gather(radius, &replica.positions, missing, |it| {
-                last_shown[it as usize] != *number
-            });
+            self.gather(radius, replica, missing, |it| last_shown[it as usize] != *number);
             missing.retain(|it| !replica.entities.is_hidden_from(it.slot, &self.groups));
             let is_within = |it: &&Neighbour| it.rank <= i64::from(radius).pow(2);
             if radius < pacing.entry

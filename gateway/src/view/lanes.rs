@@ -1,8 +1,10 @@
-//! Writes a frame's lanes (motion, reliable, expiring, own, personal and crowd) without going over the
+//! Writes a frame's lanes (motion, reliable, expiring, own, personal, crowd and chunks) without going over the
 //! bytes allowed. `docs/internals/protocol.md` describes each.
 
 use zonecast_protocol::Tick;
-use zonecast_protocol::downstream::{ClientFrame, Own, Reliable, put_expiring, websocket_framing};
+use zonecast_protocol::downstream::{
+    ClientFrame, Emitter, Own, Reliable, put_expiring, websocket_framing,
+};
 use zonecast_protocol::motion_record::{Handle, Leave, Packed};
 
 use crate::replica::TickEvent;
@@ -26,6 +28,18 @@ impl ReliableLane {
 
     pub fn append(&mut self, encoded: &mut Vec<u8>) {
         self.bytes.append(encoded);
+    }
+
+    /// For appending messages.
+    pub fn bytes_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.bytes
+    }
+
+    /// Puts up to `most` more bytes in the frame being filled, and returns how many.
+    pub fn frame(&mut self, most: usize) -> usize {
+        let count = (self.bytes.len() - self.framed).min(most);
+        self.framed += count;
+        count
     }
 
     /// Whether everything pushed is in this frame or an earlier one.
@@ -97,7 +111,7 @@ impl Lanes {
         fit(&mut self.motion, &mut self.room, |lane| leave.write(lane))
     }
 
-    pub fn put_expiring(&mut self, event: &TickEvent, from: Option<Handle>) -> bool {
+    pub fn put_expiring(&mut self, event: &TickEvent, from: Option<Emitter>) -> bool {
         let (age, event) = (self.tick.since(event.tick), &event.event.event);
         let (write, before) =
             (|lane: &mut Vec<u8>| put_expiring(age, from, event, lane), self.crowd_room);
@@ -110,9 +124,7 @@ impl Lanes {
 
     /// Puts up to `most` more bytes of a stream in the frame.
     pub fn put_stream(&mut self, stream: &mut ReliableLane, most: usize) {
-        let count = (stream.bytes.len() - stream.framed).min(self.room).min(most);
-        stream.framed += count;
-        self.room -= count;
+        self.room -= stream.frame(most.min(self.room));
     }
 
     /// The frame, unless it has nothing to say and is not `needed` anyway.
@@ -120,6 +132,7 @@ impl Lanes {
         &mut self,
         advance: u64,
         streams: [&mut ReliableLane; 2],
+        chunks: Option<&mut ReliableLane>,
         needed: bool,
     ) -> Option<&[u8]> {
         let starts = std::iter::once(&0).chain(&self.expiring_ends);
@@ -133,11 +146,12 @@ impl Lanes {
             own: &self.own,
             personal: streams[1].piece(),
             crowd: &self.crowd,
+            chunks: chunks.as_ref().map_or(&[], |it| it.piece()),
         };
         let worth_sending = needed || frame != ClientFrame { advance, ..ClientFrame::default() };
         self.message.clear();
         frame.put(&mut self.message);
-        for stream in streams.into_iter().filter(|stream| stream.framed > 0) {
+        for stream in streams.into_iter().chain(chunks).filter(|stream| stream.framed > 0) {
             stream.bytes.drain(..std::mem::take(&mut stream.framed));
             if stream.bytes.is_empty() {
                 stream.bytes.shrink_to(IDLE_STREAM_BYTES);

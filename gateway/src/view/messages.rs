@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast_protocol::changes::Audience;
-use zonecast_protocol::downstream::{EventNotice, Reliable, Update};
-use zonecast_protocol::motion_record::Handle;
+use zonecast_protocol::downstream::{Emitter, EventNotice, Reliable, Update};
 use zonecast_protocol::{EntityId, Raw, patch};
 
 use super::crowd::CrowdView;
@@ -26,7 +25,7 @@ const EXPIRING_LIFE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
-    takes_patches: bool,
+    pub(super) takes_patches: bool,
     /// Whether the character has public fields that the client lacks.
     pub(super) own_fields_changed: bool,
     /// The personal lane.
@@ -102,9 +101,9 @@ impl Messages {
 }
 
 /// Whether the client knows the entity that emitted an event.
-pub(super) enum Emitter {
-    /// Send it, naming this handle.
-    Ready(Option<Handle>),
+pub(super) enum EmitterStatus {
+    /// Send it, naming it so.
+    Ready(Option<Emitter>),
     /// The entity is about to be shown, and has to come first.
     Coming,
     /// It is only for those who are shown the entity.
@@ -114,6 +113,7 @@ pub(super) enum Emitter {
 /// Which entities a client has been shown, or is about to be.
 pub(super) struct KnownEntities<'a> {
     pub me: EntityId,
+    pub takes_chunks: bool,
     pub handles: &'a Handles,
 
     pub crowd: Option<&'a CrowdView>,
@@ -122,29 +122,34 @@ pub(super) struct KnownEntities<'a> {
 }
 
 impl KnownEntities<'_> {
-    pub fn emitter(&self, event: &TickEvent) -> Emitter {
-        let KnownEntities { me, handles, crowd, survey, replica } = *self;
+    pub fn emitter(&self, event: &TickEvent) -> EmitterStatus {
+        let KnownEntities { me, takes_chunks, handles, crowd, survey, replica } = *self;
         let from = event.event.from;
         if from == me {
-            return Emitter::Ready(Some(0));
+            return EmitterStatus::Ready(Some(Emitter::Handle(0)));
         }
 
+        if takes_chunks && event.is_from_chunk_lane {
+            return EmitterStatus::Ready(Some(Emitter::Id(from)));
+        }
         let handle = handles.of(from);
         match handle.map(|handle| handles.get(handle)).map(|it| (it.status, it.since)) {
-            Some((HandleStatus::Shown, _)) => Emitter::Ready(handle),
+            Some((HandleStatus::Shown, _)) => EmitterStatus::Ready(handle.map(Emitter::Handle)),
             // It was on screen when this happened: its last act, such as an explosion.
-            Some((HandleStatus::Left, since)) if since >= event.tick => Emitter::Ready(handle),
+            Some((HandleStatus::Left, since)) if since >= event.tick => {
+                EmitterStatus::Ready(handle.map(Emitter::Handle))
+            }
             _ if let Some(handle) =
                 crowd.and_then(|it| it.handle_of(from, event.tick, replica)) =>
             {
-                Emitter::Ready(Some(handle))
+                EmitterStatus::Ready(Some(Emitter::Handle(handle)))
             }
-            _ if crowd.is_some_and(|it| it.is_coming(from, replica)) => Emitter::Coming,
+            _ if crowd.is_some_and(|it| it.is_coming(from, replica)) => EmitterStatus::Coming,
             _ if survey.missing.iter().any(|missing| replica.entities.id(missing.slot) == from) => {
-                Emitter::Coming
+                EmitterStatus::Coming
             }
-            _ if event.event.audience == Audience::Viewers => Emitter::Unseen,
-            _ => Emitter::Ready(None),
+            _ if event.event.audience == Audience::Viewers => EmitterStatus::Unseen,
+            _ => EmitterStatus::Ready(None),
         }
     }
 }
@@ -184,14 +189,14 @@ impl Messages {
         while self.stream.is_clear() && lanes.room > floor {
             let Some((place, event)) = self.reliable_events.next(known.replica.tick) else { break };
             match known.emitter(event) {
-                Emitter::Ready(from) => {
+                EmitterStatus::Ready(from) => {
                     let notice =
                         EventNotice { tick: event.tick, from, event: event.event.event.clone() };
                     self.unfinished = Some(event.clone());
                     self.stream.push(&Reliable::Event(notice));
                 }
-                Emitter::Coming => break,
-                Emitter::Unseen => {}
+                EmitterStatus::Coming => break,
+                EmitterStatus::Unseen => {}
             }
             self.reliable_events.remove(place);
             let share = lanes.room - floor;

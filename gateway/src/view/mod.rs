@@ -4,10 +4,12 @@
 //! client that cannot keep up gets less detail and never a backlog. Only replies and reliable
 //! events queue. `interest` chooses the entities, `budget_spending` fills each frame, and `rewind`
 //! reconstructs a past screen for a shot. Where there are too many entities for that, `crowd` shows them.
+//! What does not move is left to `chunks`.
 
 mod budget;
 mod budget_spending;
 mod capacity;
+mod chunks;
 mod crowd;
 mod entities;
 mod handles;
@@ -30,6 +32,7 @@ use zonecast_protocol::{EntityId, Group, Raw, Space, Tick};
 use self::budget::{Budget, Rate};
 pub(crate) use self::budget_spending::FrameBuilder;
 use self::capacity::Capacity;
+use self::chunks::ChunkView;
 use self::crowd::{CommandCount, CrowdView, RewindAllowance};
 use self::entities::EntitySync;
 use self::history::ScreenHistory;
@@ -53,6 +56,7 @@ pub(crate) struct ViewContext {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Capabilities {
     pub patches: bool,
+    pub chunks: bool,
     pub crowds: bool,
     pub rooms: bool,
     /// Whether it says when it has read a welcome.
@@ -67,6 +71,8 @@ pub(crate) struct View {
     budget: Budget,
     /// `None` if the client cannot read the crowd lane.
     crowd: Option<CrowdView>,
+    /// `None` if it cannot read the chunk lane.
+    chunks: Option<ChunkView>,
     /// The body's latest state, if the client has not had it.
     pub own: Option<Box<Own>>,
     commands: CommandCount,
@@ -105,11 +111,13 @@ impl View {
                 soonest_survey: tick,
                 is_leaving_crowd: false,
                 arrived_at: tick,
+                takes_chunks: takes.chunks,
             },
             entities: EntitySync { screen: Screen::new(tick), takes_patches, ..Default::default() },
             messages: Messages::new(me, owner_fields, takes_patches),
             budget: Budget::new(tick, Rate::own(config), config),
             crowd: takes.crowds.then(|| CrowdView::new(tick, config)),
+            chunks: takes.chunks.then(|| ChunkView::new(tick, config)),
             own: None,
             commands: CommandCount::default(),
             last_frame: tick,
@@ -128,6 +136,7 @@ impl View {
 
     pub fn set_groups(&mut self, groups: Vec<Group>) {
         (self.interest.groups, self.interest.next_survey) = (groups.into(), Tick(0));
+        self.chunks.iter_mut().for_each(ChunkView::note_new_groups);
     }
 
     /// Whether it is time for a frame, if there is anything to say. Writing to a socket costs far more than
@@ -200,6 +209,7 @@ impl View {
         replica: &Replica,
         indices: &mut Vec<usize>,
     ) -> bool {
+        self.chunks.iter_mut().for_each(|it| it.follow(summary, &self.interest, &replica.config));
         let state = replica.entities.state(self.interest.slot);
         if state.id != self.interest.me || state.changed_at > self.followed_at {
             let Some(slot) = replica.entities.slot(self.interest.me) else { return true };
@@ -237,6 +247,9 @@ impl View {
         self.messages.own_fields_changed = me.fields_changed_at > self.messages.public_fields_at;
         if std::mem::replace(&mut self.snapped_at, me.snapped_at) != me.snapped_at {
             self.budget.grant_burst(now, Rate::own(config), config);
+            self.chunks
+                .iter_mut()
+                .for_each(|it| it.budget.grant_burst(now, Rate::chunks(config), config));
             if let Some(crowd) = &mut self.crowd {
                 crowd.budget.grant_burst(now, Rate::crowd(config), config);
             }

@@ -19,6 +19,7 @@ enum Visibility {
 struct ParsedField {
     name: Ident,
     ty: syn::Type,
+    vis: syn::Visibility,
     visibility: Visibility,
     saved: bool,
 }
@@ -26,8 +27,13 @@ struct ParsedField {
 fn read(field: &syn::Field) -> syn::Result<ParsedField> {
     let unnamed = || Error::new_spanned(field, "a state's fields need names");
     let name = field.ident.clone().ok_or_else(unnamed)?;
-    let mut read =
-        ParsedField { name, ty: field.ty.clone(), visibility: Visibility::Server, saved: true };
+    let mut read = ParsedField {
+        name,
+        ty: field.ty.clone(),
+        vis: field.vis.clone(),
+        visibility: Visibility::Server,
+        saved: true,
+    };
     for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("state")) {
         attribute.parse_nested_meta(|mark| {
             let open = read.visibility == Visibility::Server;
@@ -65,11 +71,25 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let indices: Vec<_> = (0..fields.len()).collect();
     let shown = fields.iter().take_while(|field| field.visibility != Visibility::Server).count();
     let (shown_indices, shown_types) = (&indices[..shown], &types[..shown]);
-    Ok(quote! {
+    let public = fields.iter().take_while(|field| field.visibility == Visibility::Public).count();
+    let (public_names, public_types, public_indices) =
+        (&names[..public], &types[..public], &indices[..public]);
+    let public_vis = fields[..public].iter().map(|field| &field.vis);
+    let (vis, public_name) = (&input.vis, format_ident!("{}PublicFields", name));
+    Ok(quote! { const _: () = {
+        #[allow(dead_code, missing_docs, missing_debug_implementations)]
+        #vis struct #public_name { #(#public_vis #public_names: #public_types),* }
+
         #[automatically_derived]
         impl ::zonecast::State for #name {
             const KIND: &'static str = #kind;
             const FIELDS: &'static [#private::Field] = &[#(#descriptions),*];
+
+            type Public = #public_name;
+
+            fn read_public(_fields: &[#private::Raw]) -> ::core::result::Result<#public_name, #private::PackError> {
+                ::core::result::Result::Ok(#public_name { #(#public_names: #private::decode(_fields[#public_indices].bytes())?),* })
+            }
 
             fn increment(number: u8) -> u8 {
                 number + 1
@@ -112,7 +132,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                 }
             }
         }
-    })
+    }; })
 }
 
 /// The same rule that serde applies to variants, so that kinds and commands are named alike.

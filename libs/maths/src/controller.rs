@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::effects::Effects;
 use crate::geometry::{distance_squared, length, scale, scale_vector};
 use crate::map::Surface;
-use crate::terrain::Terrain;
+use crate::terrain::TerrainView;
 
 /// The length of a direction that asks for full speed.
 pub const FULL: i32 = 1000;
@@ -60,8 +60,8 @@ impl Movement {
 /// Where and when a body takes a step.
 #[derive(Clone, Copy, Debug)]
 pub struct StepContext<'a> {
-    /// Its map.
-    pub terrain: &'a Terrain,
+    /// Its map, on that tick.
+    pub terrain: TerrainView<'a>,
     /// The tick that the step leads to.
     pub tick: u64,
     /// The world's tick rate.

@@ -71,6 +71,15 @@ pub fn heading(facing: u8) -> IVec2 {
     (0..turns).fold(first, |way, _| way.perp())
 }
 
+/// The cells of the box from `min` to `max`, both included, row by row.
+#[inline]
+pub fn cells_between(min: IVec2, max: IVec2) -> impl Iterator<Item = IVec2> {
+    std::iter::successors(min.cmple(max).all().then_some(min), move |cell| match cell.x < max.x {
+        true => Some(cell + IVec2::X),
+        false => (cell.y < max.y).then(|| IVec2::new(min.x, cell.y + 1)),
+    })
+}
+
 /// The smaller angle between two facings, in 256ths of a turn.
 #[inline]
 pub fn turn(a: u8, b: u8) -> u8 {

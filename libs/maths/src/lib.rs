@@ -1,4 +1,4 @@
-//! The maths that the server and its clients must agree on to the bit: geometry, walls, the character
+//! The maths that the server and its clients must agree on to the bit: geometry, walls, tiles, the character
 //! controller, path finding, random numbers and fixed point. It uses integers only.
 
 pub mod ability;
@@ -11,6 +11,7 @@ pub mod path;
 mod prefetch;
 mod random;
 pub mod terrain;
+pub mod tiles;
 
 pub use prefetch::prefetch;
 pub use random::Random;

@@ -1,10 +1,12 @@
-//! The part of a map that clients are told: its extent, its walls, its surfaces and its landmarks.
+//! The part of a map that clients are told: its extent, walls, surfaces, tiles and landmarks.
 
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
+use crate::tiles::TileGrid;
+
 /// A map's geometry, in millimetres.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     /// The name under which its entities are saved.
     pub name: String,
@@ -21,6 +23,12 @@ pub struct Layout {
     /// Where the ground changes how bodies move. Of two that overlap, the later counts.
     #[serde(default)]
     pub surfaces: Vec<SurfaceArea>,
+    /// The tiles that can change, if the game has kinds of tile.
+    #[serde(default)]
+    pub tiles: Option<TileGrid>,
+    /// The areas that the game lets its page know of.
+    #[serde(default)]
+    pub areas: Vec<ShownArea>,
     /// How a Tiled map that is not orthogonal is drawn. It has to stay the last field, since it is
     /// left out when there is none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -98,6 +106,17 @@ pub struct SurfaceArea {
     pub points: Vec<IVec2>,
     /// What it does.
     pub surface: Surface,
+}
+
+/// An area of a map, as a page is told it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShownArea {
+    /// What sort of area it is.
+    pub tag: String,
+    /// What it is called.
+    pub name: String,
+    /// Its corners in order.
+    pub points: Vec<IVec2>,
 }
 
 /// Where the world's points are in a map's picture. Only drawing uses it.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{distance_squared, length, scale_vector};
 use crate::map::Surface;
-use crate::terrain::Terrain;
+use crate::terrain::TerrainView;
 
 /// The costs of a straight and a diagonal step.
 const STRAIGHT: u64 = 1_000_000;
@@ -22,7 +22,7 @@ const LOOK_AHEAD: usize = 12;
 const WALKING_SPEED: i64 = 5_000;
 
 /// How fast a body gets on at `point` when it heads along `way`, in percent of its speed on plain ground.
-fn pace(terrain: &Terrain, point: IVec2, way: IVec2) -> u64 {
+fn pace(terrain: &TerrainView<'_>, point: IVec2, way: IVec2) -> u64 {
     let (Surface { speed, current, .. }, way) = (terrain.surface_at(point), way.as_i64vec2());
     let help =
         if current == IVec2::ZERO { 0 } else { current.as_i64vec2().dot(way) / length(way).max(1) };
@@ -75,7 +75,13 @@ pub struct Search {
 impl Search {
     /// For a circle that can stand at `from` and at `goal`. The lattice's points are `step` apart,
     /// and include the centre of each square metre from the map's corner.
-    pub fn new(terrain: &Terrain, from: IVec2, goal: IVec2, radius: i32, step: i32) -> Search {
+    pub fn new(
+        terrain: &TerrainView<'_>,
+        from: IVec2,
+        goal: IVec2,
+        radius: i32,
+        step: i32,
+    ) -> Search {
         let (nodes, open) = Default::default();
         let mut search = Search { goal, end: None, radius, step, nodes, open, nearest: None };
         search.end = search.nearest_lattice_point(terrain, goal);
@@ -101,7 +107,7 @@ impl Search {
     }
 
     /// Whether it has found a way to `point`.
-    pub fn has_reached(&mut self, terrain: &Terrain, point: IVec2) -> bool {
+    pub fn has_reached(&mut self, terrain: &TerrainView<'_>, point: IVec2) -> bool {
         self.nearest_lattice_point(terrain, point)
             .is_some_and(|it| self.nodes[&it].reached.is_some())
     }
@@ -115,18 +121,18 @@ impl Search {
     }
 
     /// The nearest lattice point that can be walked to from `point`.
-    fn nearest_lattice_point(&mut self, terrain: &Terrain, point: IVec2) -> Option<IVec2> {
+    fn nearest_lattice_point(&mut self, terrain: &TerrainView<'_>, point: IVec2) -> Option<IVec2> {
         let (origin, step) = (terrain.layout().min + 500, self.step);
         let corner = origin + (point - origin).div_euclid(IVec2::splat(step)) * step;
         let mut around: Vec<_> =
             (0..16).map(|n| corner + IVec2::new(n % 4 - 1, n / 4 - 1) * step).collect();
         around.sort_by_key(|other| other.distance_squared(point));
         around.into_iter().find(|&other| {
-            self.clearance(terrain, other) != Clearance::None && terrain.ray(point, other).is_none()
+            self.clearance(terrain, other) != Clearance::None && terrain.can_cross(point, other)
         })
     }
 
-    fn clearance(&mut self, terrain: &Terrain, point: IVec2) -> Clearance {
+    fn clearance(&mut self, terrain: &TerrainView<'_>, point: IVec2) -> Clearance {
         let measure = || match terrain.is_clear(point, self.radius.max(self.step * 3 / 2)) {
             true => Clearance::Ample,
             false if terrain.is_clear(point, self.radius) => Clearance::Tight,
@@ -151,7 +157,7 @@ impl Search {
     }
 
     /// Goes on for as many points as `budget` has left, and takes them from it.
-    pub fn run(&mut self, terrain: &Terrain, budget: &mut u32) -> SearchStatus {
+    pub fn run(&mut self, terrain: &TerrainView<'_>, budget: &mut u32) -> SearchStatus {
         while *budget > 0 {
             let Some(Reverse((total, left, point))) = self.open.pop() else {
                 return SearchStatus::Blocked;
@@ -172,13 +178,13 @@ impl Search {
         SearchStatus::Unfinished
     }
 
-    fn expand(&mut self, terrain: &Terrain, point: IVec2, cost: u64) {
+    fn expand(&mut self, terrain: &TerrainView<'_>, point: IVec2, cost: u64) {
         let (is_ample, step) = (self.nodes[&point].clearance == Clearance::Ample, self.step);
         let mut step_to = |way: IVec2, price: u64| {
             let next = point + way * step;
             let price = price * 100 / pace(terrain, next, next - point);
             let is_open = self.clearance(terrain, next) != Clearance::None
-                && (is_ample || terrain.ray(point, next).is_none());
+                && (is_ample || terrain.can_cross(point, next));
             is_open.then(|| self.relax(next, cost + price, Some(point))).is_some()
         };
         let ways = [IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y];
@@ -193,19 +199,19 @@ impl Search {
 
 /// Whether a circle can go straight from one point to another, at most brushing a corner, and over no
 /// ground that is slower than at both of them.
-pub fn is_direct(terrain: &Terrain, from: IVec2, to: IVec2, radius: i32) -> bool {
+pub fn is_direct(terrain: &TerrainView<'_>, from: IVec2, to: IVec2, radius: i32) -> bool {
     let span = (to - from).as_i64vec2();
     let steps = length(span) / i64::from(radius.max(250)) + 1;
     let along = |step| from + scale_vector(span, step, steps).as_ivec2();
     let pace_at = |point| pace(terrain, point, to - from);
     let least = pace_at(from).max(pace_at(to));
     let is_good = |point| terrain.is_clear(point, radius - radius / 16) && pace_at(point) >= least;
-    terrain.ray(from, to).is_none() && (1..steps).map(along).all(is_good)
+    terrain.can_cross(from, to) && (1..steps).map(along).all(is_good)
 }
 
 /// The corners of a way that goes straight wherever it can, from `from` along `points`.
 pub fn straighten(
-    terrain: &Terrain,
+    terrain: &TerrainView<'_>,
     mut from: IVec2,
     mut points: &[IVec2],
     radius: i32,

@@ -17,6 +17,8 @@ const ROUNDING: f64 = 4.0;
 fn terrain(half_side: i32, walls: Vec<Vec<IVec2>>) -> Terrain {
     Terrain::new(Layout {
         name: "test".into(),
+        areas: Vec::new(),
+        tiles: None,
         min: IVec2::splat(-half_side),
         max: IVec2::splat(half_side),
         zone_size: half_side,
@@ -61,7 +63,8 @@ fn walk(
     movement: &Movement,
     terrain: &Terrain,
 ) -> ControllerState {
-    let context = StepContext { terrain, tick: 1, ticks_per_second: 20, flies: false };
+    let context =
+        StepContext { terrain: terrain.view(), tick: 1, ticks_per_second: 20, flies: false };
     body.step(Intent { direction, ..Intent::default() }, movement, &NO_EFFECTS, context)
 }
 

@@ -1,4 +1,4 @@
-//! The `schema` command, which writes TypeScript types for a game's state, commands and events.
+//! The `schema` command, which writes TypeScript types for a game's state, commands, replies and events.
 //!
 //! The types are found by running the `Deserialize` that each already has, so they follow its serde
 //! attributes.
@@ -19,7 +19,7 @@ use anyhow::{Context, Result, bail};
 
 use serde::de::{DeserializeOwned, SeqAccess};
 
-use zonecast_protocol::EntityId;
+use zonecast_protocol::{EntityId, PackError, Raw};
 use zonecast_world::game::{Body, Channel, Character, Entity, Field, Visibility};
 
 use crate::probe::Parts;
@@ -42,15 +42,24 @@ enum EngineEvent {
 #[derive(Default)]
 pub struct Schema {
     kinds: Vec<EntityKind>,
+    shared: Vec<EntityKind>,
+    /// Each with its command's name.
+    replies: Vec<(String, ReadElement)>,
     /// The players' kind, and their commands.
     player: Option<(EntityKind, MessageEnum)>,
     events: Vec<MessageEnum>,
+    reply_checks: BTreeMap<String, CheckReply>,
 }
+
+type ReadElement = fn(Parts<'_>) -> Result<(), Stop>;
+type CheckReply = fn(&Raw) -> Result<(), PackError>;
 
 impl Schema {
     /// Lists a kind of entity, if clients can see it.
     pub fn add_kind<E: Entity>(&mut self) {
-        if E::BODY != Body::NONE {
+        if E::BODY == Body::EVERYWHERE {
+            self.shared.push(EntityKind::of::<E>());
+        } else if E::BODY != Body::NONE {
             self.kinds.push(EntityKind::of::<E>());
         }
     }
@@ -66,16 +75,38 @@ impl Schema {
         self.events.push(MessageEnum::of::<E>());
     }
 
+    /// Lists what a command returns.
+    pub fn add_reply<T: DeserializeOwned>(&mut self, command: &str) {
+        self.replies.push((command.into(), |mut from| from.next_element::<T>().map(drop)));
+        self.reply_checks.insert(command.into(), |reply| reply.decode::<T>().map(drop));
+    }
+
+    /// Fails if a command's reply is not of the type that is listed for it.
+    pub fn check_reply(&self, command: &str, reply: &Raw) -> Result<(), PackError> {
+        self.reply_checks.get(command).map_or(Ok(()), |check| check(reply))
+    }
+
     /// The declarations, as the text of a `.d.ts` file.
     pub fn typescript(&self) -> Result<String> {
         let (player, commands) =
             self.player.as_ref().context("the game has no kind for players: call `player`")?;
         let mut definitions = Definitions::new();
-        let public =
+        let mut public =
             |kind: &EntityKind| (kind.name, kind.trace(Visibility::Public, &mut definitions));
-        let kinds: Vec<_> = self.kinds.iter().map(public).collect();
+        let [kinds, shared] =
+            [&self.kinds, &self.shared].map(|all| Vec::from_iter(all.iter().map(&mut public)));
         let owner = player.trace(Visibility::Owner, &mut definitions);
         let commands = commands.trace(&mut definitions)?;
+        if let Some((unknown, _)) =
+            self.replies.iter().find(|(name, _)| commands.iter().all(|it| it.0 != name))
+        {
+            bail!("the game lists a reply for `{unknown}`, which is not one of its commands");
+        }
+        let replies: BTreeMap<_, _> = self
+            .replies
+            .iter()
+            .map(|(name, read)| (&**name, trace(read, &mut definitions)))
+            .collect();
         let mut events = BTreeMap::<_, Vec<_>>::new();
         for messages in self.events.iter().chain([&MessageEnum::of::<EngineEvent>()]) {
             for (name, shape) in messages.trace(&mut definitions)? {
@@ -84,12 +115,14 @@ impl Schema {
         }
 
         let mut writer = TypeWriter::new(&definitions);
-        let kinds = kinds.iter().map(|(name, fields)| {
-            member(name, &object(&writer.members(fields, Direction::ToClient), Some(2)))
+        let [kinds, shared] = [kinds, shared].map(|all| {
+            Vec::from_iter(all.iter().map(|(name, fields)| {
+                member(name, &object(&writer.members(fields, Direction::ToClient), Some(2)))
+            }))
         });
-        let kinds: Vec<_> = kinds.collect();
         let owner = writer.members(&owner, Direction::ToClient);
         let commands = writer.members(&commands, Direction::ToServer);
+        let replies = writer.members(&Vec::from_iter(replies), Direction::ToClient);
         let events = events.iter().map(|(name, shapes)| {
             let shapes: Vec<_> =
                 shapes.iter().map(|it| writer.write(it, Direction::ToClient)).collect();
@@ -97,9 +130,11 @@ impl Schema {
         });
         let game = [
             member("kinds", &object(&kinds, Some(1))),
+            member("shared", &object(&shared, Some(1))),
             member("player", &quoted(player.name)),
             member("owner", &object(&owner, Some(1))),
             member("commands", &object(&commands, Some(1))),
+            member("replies", &object(&replies, Some(1))),
             member("events", &object(&events.collect::<Vec<_>>(), Some(1))),
         ];
         let head = [
@@ -131,7 +166,7 @@ impl EntityKind {
 /// An enum whose variants are commands or events.
 struct MessageEnum {
     name: &'static str,
-    read: fn(Parts<'_>) -> Result<(), Stop>,
+    read: ReadElement,
 }
 
 impl MessageEnum {

@@ -44,3 +44,16 @@ impl Lines<'_> {
         self.line
     }
 }
+
+/// `GiantRat` and `Giant rat` as `giant_rat`, folded.
+pub fn snake_case(name: &str) -> String {
+    let (mut snake, mut before) = (String::new(), ' ');
+    for letter in name.trim().chars() {
+        if letter.is_uppercase() && before.is_lowercase() {
+            snake.push('_');
+        }
+        snake.push(if matches!(letter, ' ' | '-') { '_' } else { letter });
+        before = letter;
+    }
+    fold(&snake)
+}

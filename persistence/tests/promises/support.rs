@@ -54,13 +54,7 @@ pub fn record_of_size(id: u64, bytes: usize) -> Record {
 }
 
 pub fn envelope(to: u64, gold: u64) -> Envelope {
-    Envelope {
-        from: EntityId(1),
-        to: EntityId(to),
-        stage: MailStage::Outward,
-        topic: Topic::Game,
-        mail: Raw::of(&gold),
-    }
+    Envelope::new(EntityId(1), EntityId(to), MailStage::Outward, Topic::Game, Raw::of(&gold))
 }
 
 pub fn account(key: u64) -> SavedAccount {
@@ -96,7 +90,7 @@ pub fn random_commit(random: &mut Random, tick: u64, ids: usize, changes: usize)
 }
 
 pub fn delta(tick: u64) -> TransformDelta {
-    let timer = Timer { due: Tick(tick + 9), topic: Topic::Game, mail: Raw::of(&tick) };
+    let timer = Timer::new(Tick(tick + 9), Topic::Game, Raw::of(&tick));
     let (position, direction) = ([tick as i32, 5, 0].into(), [0, tick as i32].into());
     TransformDelta { position, facing: tick as u8, direction, timers: [timer].into() }
 }
@@ -124,6 +118,7 @@ pub fn end(tick: u64, adjust: impl FnOnce(&mut TickEnd)) -> Feed {
     let mut end = TickEnd {
         meta: meta(tick),
         timing: Default::default(),
+        answers: Vec::new(),
         private,
         accounts,
         envelopes,

@@ -17,10 +17,12 @@ use zonecast_maths::controller::{ControllerState, FULL, Intent, MAX_SPEED, Movem
 use zonecast_maths::effects::Effects;
 use zonecast_maths::geometry::{bearing, with_length};
 use zonecast_maths::map::{Landmark, Layout, Surface, SurfaceArea, Wall};
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::{Membership, Solid, SolidShape, Terrain, TerrainEdits, TerrainView};
+use zonecast_maths::tiles::{Tile, TileGrid, TileRun};
+use zonecast_protocol::chunks::{Blocking, ChunkItem, ChunkMessage, Standing};
 use zonecast_protocol::crowd::{CrowdEntry, HANDLES, TurnRecord};
 use zonecast_protocol::downstream::{
-    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+    ClientFrame, Downstream, Emitter, EventNotice, Own, Reliable, Update, Welcome,
 };
 use zonecast_protocol::motion::{Motion, Track};
 use zonecast_protocol::motion_record::{Leave, MAX_HANDLE, MotionRecord, unit_for};
@@ -40,14 +42,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Ok(writeln!(io::stdout(), "{}", json!(maths::digests(seed)))?);
     }
     let random = &mut Random::new(&[seed]);
+    let built = [((0, 0), (1000, 1000)), ((-803_001, 77_777), (1001, 750))];
+    let built = built.map(|(focus, tile)| built_course(random, focus, tile.into()));
     let cases = json!({
         "seed": seed,
-        "courses": courses().iter().map(|course| course.cases(random)).collect::<Vec<_>>(),
+        "courses": courses().iter().chain(&built).map(|course| course.cases(random)).collect::<Vec<_>>(),
         "bearings": repeat(500, || bearing_case(random)),
         "records": repeat(500, || record_case(random)),
         "tracks": repeat(200, || track_case(random)),
         "crowds": repeat(200, || crowd_case(random)),
         "patches": repeat(300, || patch_case(random)),
+        "chunks": chunk_messages(),
         "downstream": downstream(),
         "upstream": upstream(),
     });
@@ -74,6 +79,112 @@ fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
 struct Course {
     terrain: Terrain,
     focus: IVec2,
+    edits: TerrainEdits,
+    /// The same edits, in order.
+    changes: Vec<Value>,
+}
+
+/// Walks through every door that has a group.
+#[derive(Debug)]
+struct Member;
+
+impl Membership for Member {
+    fn is_in(&self, _: u64, _: u64) -> bool {
+        true
+    }
+}
+
+/// A course on which solids and tiles come and go while bodies walk among them.
+fn built_course(random: &mut Random, focus: (i32, i32), tile_size: IVec2) -> Course {
+    let (x, y) = focus;
+    let Course { terrain, focus, mut edits, mut changes } = course(
+        "built",
+        focus,
+        &[&[(x + 3000, y - 5000), (x + 5000, y - 5000), (x + 3500, y + 2000)]],
+    );
+    let kinds = [
+        ("", Tile::FLOOR),
+        ("rock", Tile::WALL),
+        ("water", Tile::surface(Surface::new().speed(61))),
+    ];
+    let middle = focus.div_euclid(tile_size);
+    let runs = vec![
+        TileRun(middle.y - 2, middle.x - 3, middle.x + 1, 1),
+        TileRun(middle.y + 1, middle.x - 1, middle.x + 2, 2),
+    ];
+    let grid =
+        TileGrid { size: tile_size, kinds: kinds.map(|(name, it)| (name.into(), it)).into(), runs };
+    for step in 0..90u64 {
+        let since = LATE_TICK.0 + step.saturating_sub(20);
+        if random.chance(35) {
+            let (tile, kind) = (middle + vector(random, 4), random.range(0..=2) as u8);
+            edits.set_tile(&grid, tile, kind, since);
+            changes
+                .push(json!({ "since": since, "tile": tile, "kind": kinds[usize::from(kind)].0 }));
+            continue;
+        }
+        let shapes = [(500, 500, 0), (1501, 50, 0), (0, 0, 50), (0, 0, 777)]
+            .map(|(x, y, r)| SolidShape(x, y, r));
+        let (id, shape) = (random.range(1..=24) as u64, pick(random, &shapes));
+        let at = if random.chance(50) {
+            focus + vector(random, 4) * 1000
+        } else {
+            focus + vector(random, 4500)
+        };
+        let blocking = pick(random, &[None, Some(0), Some(1), Some(1), Some(1), Some(1), Some(2)]);
+        let solid = |it| Solid {
+            blocks: it > 0,
+            passable_for: (it == 2).then_some(1),
+            ..Solid::new(at, shape)
+        };
+        edits.set_solid(id, blocking.map(solid), since);
+        changes.push(
+            json!({ "since": since, "id": id, "at": at, "shape": shape, "blocking": blocking }),
+        );
+    }
+    Course {
+        terrain: Terrain::new(Layout { tiles: Some(grid), ..terrain.layout().clone() }),
+        focus,
+        edits,
+        changes,
+    }
+}
+
+/// One of each message of the chunk lane, and an event that names its entity by id.
+fn chunk_messages() -> Value {
+    let (id, chunk) = (EntityId(1 << 40), IVec2::new(-51, 2));
+    let at = IVec2::new(-400_500, 23_999);
+    let item = |standing| ChunkItem { id, since: LATE_TICK, standing };
+    let fence = Standing {
+        at,
+        blocking: Blocking::Shots,
+        shape: None,
+        entity: Some((2, 64, vec![Raw::of(&30)])),
+    };
+    let guard = Standing {
+        at,
+        blocking: Blocking::Everything,
+        shape: Some(SolidShape(0, 0, 600)),
+        entity: None,
+    };
+    let messages = [
+        ChunkMessage::Chunk { chunk, is_whole: true, items: vec![item(Some(fence))] },
+        ChunkMessage::Chunk { chunk, is_whole: false, items: vec![item(None), item(Some(guard))] },
+        ChunkMessage::Share { id, kind: 3, values: vec![Raw::of("noon")] },
+        ChunkMessage::Change { id, fields: vec![(0, Update::Whole(Raw::of("dusk")))] },
+        ChunkMessage::Unshare { id },
+    ];
+    let (mut lane, mut event) = (Vec::new(), Vec::new());
+    messages.iter().for_each(|message| message.put(&mut lane));
+    let notice = EventNotice {
+        tick: LATE_TICK,
+        from: Some(Emitter::Id(id)),
+        event: named("creak", &Value::Null),
+    };
+    Reliable::Event(notice).put(&mut event);
+    let frame =
+        ClientFrame { advance: 1, personal: &event, chunks: &lane, ..ClientFrame::default() };
+    json!({ "frame": hex(&Downstream::Frame(frame).encode()) })
 }
 
 fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
@@ -100,11 +211,15 @@ fn course(name: &str, focus: (i32, i32), walls: &[&[(i32, i32)]]) -> Course {
         max: IVec2::new(800_003, 600_000),
         zone_size: 100_000,
         walls: walls.iter().map(wall).collect(),
-        landmarks: Vec::new(),
-        projection: None,
         surfaces,
+        ..Layout::default()
     };
-    Course { terrain: Terrain::new(layout), focus: focus.into() }
+    Course {
+        terrain: Terrain::new(layout),
+        focus: focus.into(),
+        edits: TerrainEdits::new(),
+        changes: Vec::new(),
+    }
 }
 
 fn courses() -> Vec<Course> {
@@ -128,14 +243,19 @@ fn courses() -> Vec<Course> {
 }
 
 impl Course {
+    fn view(&self, tick: Tick) -> TerrainView<'_> {
+        self.terrain.edited(Some(&self.edits), tick.0).for_walker(0, &Member)
+    }
+
     fn cases(&self, random: &mut Random) -> Value {
         json!({
             "map": self.terrain.layout(),
+            "changes": self.changes,
             "walks": repeat(24, || self.walk(random)),
             "rays": repeat(60, || {
                 let reach = pick(random, &[6_000, 60_000]);
                 let [from, to] = [(); 2].map(|()| self.focus + vector(random, reach));
-                json!({ "from": from, "to": to, "hit": self.terrain.ray(from, to) })
+                json!({ "from": from, "to": to, "hit": self.view(LATE_TICK + 1_000).ray(from, to) })
             }),
         })
     }
@@ -175,7 +295,7 @@ impl Course {
             ];
             let motion = Some(pick(random, &moves)).filter(|_| random.chance(15));
             (tick, body.push) = (tick + 1, body.push + impulse);
-            let context = rate.step_to(tick, &self.terrain);
+            let context = rate.step_to(tick, self.view(tick));
             let started = motion.is_some_and(|it| {
                 it.start((&mut body, &mut effects), intent, &movement, context).is_ok()
             });
@@ -278,6 +398,8 @@ fn welcome() -> Welcome {
         height: 1800,
         public: public.iter().map(|&field| field.into()).collect(),
         owner: owner.iter().map(|&field| field.into()).collect(),
+        solid: None,
+        shared: false,
     };
     let mut map = courses()[0].terrain.layout().clone();
     let at = IVec2::new(-5, 6);
@@ -340,7 +462,7 @@ fn downstream() -> Value {
         Reliable::Answer { reference: 2, verdict: Err("too far".into()) },
         Reliable::Event(EventNotice {
             tick,
-            from: Some(7),
+            from: Some(Emitter::Handle(7)),
             event: named("howl", &json!({"pitch": 3})),
         }),
     ] {
@@ -392,6 +514,7 @@ fn downstream() -> Value {
         own: &own,
         personal: &personal,
         crowd: &[],
+        chunks: &[],
     };
     let bytes = |message: Downstream| hex(&message.encode());
     json!({

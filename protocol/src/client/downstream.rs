@@ -1,8 +1,8 @@
 //! Messages to a client: the welcome, frames, and what travels in their lanes.
 
-use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 
+pub use super::own::Own;
 use crate::account::{Listed, Profile, Secret};
 use crate::motion_record::Handle;
 use crate::pack::{self, Elements, Named, PackError};
@@ -10,8 +10,7 @@ use crate::room::{self, FromRoom};
 use crate::schema::{AbilitySchema, KindId, KindSchema};
 use crate::upstream::ClientLimits;
 use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
-use zonecast_maths::controller::{ControllerState, Movement};
-use zonecast_maths::effects::{Effects, SpeedEffect};
+
 use zonecast_maths::map::Layout;
 
 /// A frame comes at least this often, so that a client can tell a quiet world from a lost one.
@@ -101,110 +100,27 @@ impl Welcome {
     }
 }
 
-/// The authoritative state of a player's own body on one tick.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Own {
-    /// The tick described.
-    pub tick: Tick,
-    /// The last input applied.
-    pub ack: u64,
-    /// The controller's state.
-    pub kinetics: ControllerState,
-    /// The direction now held.
-    pub direction: IVec2,
-    /// Where it looks.
-    pub facing: u8,
-    /// Changes with each teleport.
-    pub snaps: u8,
-    /// The controller's parameters.
-    pub movement: Movement,
-    /// Counts the inputs that have come too late for their tick.
-    pub late_inputs: u8,
-    /// What acts on the body for a time.
-    pub effects: Effects,
-    /// The abilities that are cooling down, by index, each with the first tick on which it can start.
-    pub cooldowns: Vec<(u8, Tick)>,
+/// How an event names the entity that it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emitter {
+    /// By its handle.
+    Handle(Handle),
+    /// By its id, since it is in the chunk lane.
+    Id(EntityId),
 }
 
-impl Own {
-    /// Appends the `own` lane of a frame of tick `frame`.
-    pub fn put(&self, frame: Tick, out: &mut Vec<u8>) {
-        let ControllerState { position: at, walk, push, rise, has_air_jumped } = self.kinetics;
-        let Movement { speed, acceleration, radius, jump, gravity, fractions } = self.movement;
-        let body = [at.x, at.y, at.z, walk.x, walk.y, push.x, push.y, rise];
-        let held = [self.direction.x, self.direction.y, self.facing.into(), self.snaps.into()];
-        let left = |until: u64| until.saturating_sub(self.tick.0);
-        let dash = self.effects.dash.map(|(velocity, until)| (velocity.x, velocity.y, left(until)));
-        let speeds = Vec::from_iter(
-            self.effects.speeds.iter().map(|it| (it.key, it.percent, left(it.until))),
-        );
-        let cooldowns =
-            Vec::from_iter(self.cooldowns.iter().map(|&(index, ready)| (index, left(ready.0))));
-        // Those at the end that say nothing are left off.
-        let optional = [
-            Some(self.late_inputs).filter(|&it| it > 0).map(|it| Raw::of(&it)),
-            Some(fractions).filter(|&it| it != [0; 2]).map(|it| Raw::of(&it)),
-            (!cooldowns.is_empty()).then(|| Raw::of(&cooldowns)),
-            dash.map(|it| Raw::of(&it)),
-            (!speeds.is_empty()).then(|| Raw::of(&speeds)),
-            has_air_jumped.then(|| Raw::of(&true)),
-        ];
-        let count = optional.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        pack::put_array(out, 19 + count);
-        pack::put(out, &frame.since(self.tick));
-        pack::put(out, &self.ack);
-        for number in
-            body.into_iter().chain(held).chain([speed, acceleration, radius, jump, gravity])
-        {
-            pack::put(out, &number);
-        }
-        for value in &optional[..count] {
-            out.extend_from_slice(value.as_ref().map_or(&[pack::NIL], Raw::bytes));
-        }
-    }
-
-    /// Reads the `own` lane of a frame of tick `frame`.
-    pub fn decode(bytes: &[u8], frame: Tick) -> Result<Own, PackError> {
-        let mut parts = Elements::of_array(bytes)?;
-        let (tick, ack) = (frame.back(parts.take("age")?), parts.take("ack")?);
-        let mut next = || parts.take::<i32>("own");
-        let mut own = Own {
-            tick,
-            ack,
-            kinetics: ControllerState {
-                position: IVec3::new(next()?, next()?, next()?),
-                walk: IVec2::new(next()?, next()?),
-                push: IVec2::new(next()?, next()?),
-                rise: next()?,
-                has_air_jumped: false,
-            },
-            direction: IVec2::new(next()?, next()?),
-            facing: next()? as u8,
-            snaps: next()? as u8,
-            movement: Movement {
-                speed: next()?,
-                acceleration: next()?,
-                radius: next()?,
-                jump: next()?,
-                gravity: next()?,
-                fractions: [0; 2],
-            },
-            late_inputs: parts.take::<Option<_>>("late inputs")?.unwrap_or(0),
-            effects: Effects::default(),
-            cooldowns: Vec::new(),
-        };
-        own.movement.fractions = parts.take::<Option<_>>("fractions")?.unwrap_or_default();
-        let cooldowns = parts.take::<Option<Vec<(u8, u64)>>>("cooldowns")?.into_iter().flatten();
-        own.cooldowns = cooldowns.map(|(index, left)| (index, tick + left)).collect();
-        let dash = parts.take::<Option<(i16, i16, u64)>>("dash")?;
-        own.effects.dash =
-            dash.map(|(x, y, left)| (IVec2::new(x.into(), y.into()), (tick + left).0));
-        let speeds = parts.take::<Option<Vec<(u32, i32, u64)>>>("speeds")?.into_iter().flatten();
-        let effect = |(key, percent, left)| SpeedEffect { key, percent, until: (tick + left).0 };
-        own.effects.speeds = speeds.map(effect).collect();
-        own.kinetics.has_air_jumped = parts.take::<Option<_>>("air jump")?.unwrap_or(false);
-        Ok(own)
-    }
+/// Appends `numbers`, and then an event with whom it came from, as one array.
+fn put_notice(numbers: &[u64], from: Option<Emitter>, event: &Named, out: &mut Vec<u8>) {
+    let (handle, id) = match from {
+        Some(Emitter::Handle(handle)) => (Some(handle), None),
+        Some(Emitter::Id(id)) => (None, Some(id)),
+        None => (None, None),
+    };
+    pack::put_array(out, numbers.len() + 3 + usize::from(id.is_some()));
+    numbers.iter().for_each(|number| pack::put(out, number));
+    pack::put(out, &handle);
+    event.put(out);
+    id.iter().for_each(|id| pack::put(out, id));
 }
 
 /// A game event, in either lane.
@@ -213,7 +129,7 @@ pub struct EventNotice {
     /// When it happened.
     pub tick: Tick,
     /// Whom it came from, if the client knows them.
-    pub from: Option<Handle>,
+    pub from: Option<Emitter>,
     /// The game's event.
     pub event: Named,
 }
@@ -227,17 +143,19 @@ impl EventNotice {
     /// Reads an element of the expiring lane of a frame of tick `frame`.
     pub fn decode_expiring(bytes: &[u8], frame: Tick) -> Result<EventNotice, PackError> {
         let mut parts = Elements::of_array(bytes)?;
-        let (tick, from) = (frame.back(parts.take("age")?), parts.take("handle")?);
-        Ok(EventNotice { tick, from, event: Named::take(&mut parts)? })
+        EventNotice::take(frame.back(parts.take("age")?), parts)
+    }
+
+    fn take(tick: Tick, mut parts: Elements<'_>) -> Result<EventNotice, PackError> {
+        let (handle, event) = (parts.take::<Option<_>>("handle")?, Named::take(&mut parts)?);
+        let from = handle.map(Emitter::Handle).or(parts.take::<Option<_>>("id")?.map(Emitter::Id));
+        Ok(EventNotice { tick, from, event })
     }
 }
 
 /// Appends an event of `age` ticks ago as an element of an expiring lane.
-pub fn put_expiring(age: u64, from: Option<Handle>, event: &Named, out: &mut Vec<u8>) {
-    pack::put_array(out, 4);
-    pack::put(out, &age);
-    pack::put(out, &from);
-    event.put(out);
+pub fn put_expiring(age: u64, from: Option<Emitter>, event: &Named, out: &mut Vec<u8>) {
+    put_notice(&[age], from, event, out);
 }
 
 /// A field's new value.
@@ -258,7 +176,7 @@ impl Update {
         }
     }
 
-    fn put(&self, field: u8, out: &mut Vec<u8>) {
+    pub(crate) fn put(&self, field: u8, out: &mut Vec<u8>) {
         let (number, value) = match self {
             Update::Whole(value) => (i16::from(field), value),
             Update::Patch(edits) => (-1 - i16::from(field), edits),
@@ -267,7 +185,7 @@ impl Update {
         out.extend_from_slice(value.bytes());
     }
 
-    fn take(parts: &mut Elements<'_>) -> Result<(u8, Update), PackError> {
+    pub(crate) fn take(parts: &mut Elements<'_>) -> Result<(u8, Update), PackError> {
         let (number, value) = (parts.take::<i16>("field")?, Raw::new(parts.raw()?));
         match (u8::try_from(number), u8::try_from(-1 - number)) {
             (Ok(field), _) => Ok((field, Update::Whole(value))),
@@ -319,9 +237,7 @@ impl Reliable {
                 answer(out, &[3, (*reference).into()], verdict)
             }
             Reliable::Event(EventNotice { tick, from, event }) => {
-                open(out, &[4, tick.0], 3);
-                pack::put(out, from);
-                event.put(out);
+                put_notice(&[4, tick.0], *from, event, out)
             }
             Reliable::Radius { handle, radius } => {
                 open(out, &[5, (*handle).into()], 1);
@@ -354,11 +270,7 @@ impl Reliable {
             },
             2 => Reliable::Reply { seq: parts.take("seq")?, verdict: verdict(parts)? },
             3 => Reliable::Answer { reference: parts.take("ref")?, verdict: verdict(parts)? },
-            4 => Reliable::Event(EventNotice {
-                tick: parts.take("tick")?,
-                from: parts.take("handle")?,
-                event: Named::take(&mut parts)?,
-            }),
+            4 => Reliable::Event(EventNotice::take(parts.take("tick")?, parts)?),
             5 => Reliable::Radius { handle: parts.take("handle")?, radius: parts.take("radius")? },
             6 => Reliable::Gap { events: parts.take("count")? },
             _ => return Ok(None),
@@ -383,6 +295,8 @@ pub struct ClientFrame<'a> {
     pub personal: &'a [u8],
     /// [Entries](crate::crowd::CrowdEntry), back to back.
     pub crowd: &'a [u8],
+    /// The next piece of the stream of [`ChunkMessage`](crate::chunks::ChunkMessage)s.
+    pub chunks: &'a [u8],
 }
 
 impl<'a> ClientFrame<'a> {
@@ -395,6 +309,7 @@ impl<'a> ClientFrame<'a> {
             self.own.len(),
             self.personal.len(),
             self.crowd.len(),
+            self.chunks.len(),
         ];
         let lanes = sizes.iter().rposition(|&size| size > 0).map_or(0, |last| last + 1);
         pack::put_array(out, 1 + lanes);
@@ -410,7 +325,8 @@ impl<'a> ClientFrame<'a> {
                 }
                 3 => out.extend_from_slice(self.own),
                 4 => pack::put_bin(out, self.personal),
-                _ => pack::put_bin(out, self.crowd),
+                5 => pack::put_bin(out, self.crowd),
+                _ => pack::put_bin(out, self.chunks),
             }
         }
     }
@@ -425,7 +341,8 @@ impl<'a> ClientFrame<'a> {
         let own = Some(parts.raw()?).filter(|own| *own != [pack::NIL]).unwrap_or_default();
         let personal = parts.take::<Option<&[u8]>>("personal")?.unwrap_or_default();
         let crowd = parts.take::<Option<&[u8]>>("crowd")?.unwrap_or_default();
-        Ok(ClientFrame { advance, motion, reliable, expiring, own, personal, crowd })
+        let chunks = parts.take::<Option<&[u8]>>("chunks")?.unwrap_or_default();
+        Ok(ClientFrame { advance, motion, reliable, expiring, own, personal, crowd, chunks })
     }
 }
 

@@ -27,6 +27,12 @@ impl Group {
         Group(if self.0 >> 63 == 0 { self.0 | 1 << 62 } else { self.0 })
     }
 
+    /// The number by which a solid knows it.
+    #[doc(hidden)]
+    pub fn number(self) -> u64 {
+        self.0
+    }
+
     /// The copy of a private map that is this group's, which is never the shared one.
     #[doc(hidden)]
     pub fn instance(self) -> u64 {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use zonecast_maths::ability::Move;
+use zonecast_maths::terrain::SolidShape;
 
 /// A kind's index in the running game. Saves use its name instead.
 pub type KindId = u16;
@@ -19,7 +20,17 @@ pub struct KindSchema {
     pub public: Vec<String>,
     /// The fields that only its player is sent.
     pub owner: Vec<String>,
+    /// The shape that its bodies start with, if it is a fixed kind: one that is solid from its spawn.
+    #[serde(default)]
+    pub solid: Option<SolidShape>,
+    /// Whether its entities are on no map, and are shown to players wherever those are.
+    #[serde(default)]
+    pub shared: bool,
 }
+
+/// The engine's own fixed kind, each of whose entities holds the changed tiles of one square. Its public fields are
+/// that square and its [tiles](zonecast_maths::tiles::SquareTiles). No Rust type has this name.
+pub const TILES_KIND: &str = "zonecast.tiles";
 
 /// One of the abilities of the players' kind, as the server and its clients both run it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zonecast_maths::controller::StepContext;
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::TerrainView;
 
 /// A step of the world. Ticks stand still while the world is down.
 ///
@@ -162,7 +162,8 @@ impl TickRate {
 
     /// What the controller needs for a step on `terrain` that leads to `tick`.
     #[doc(hidden)]
-    pub fn step_to(self, tick: Tick, terrain: &Terrain) -> StepContext<'_> {
+    pub fn step_to(self, tick: Tick, terrain: TerrainView<'_>) -> StepContext<'_> {
+        let terrain = terrain.on(tick.0);
         StepContext { terrain, tick: tick.0, ticks_per_second: self.0.into(), flies: false }
     }
 }

@@ -1,6 +1,7 @@
 //! What is written to disk: saved worlds and recordings.
 
 mod fact;
+mod mail;
 mod packed_facts;
 pub mod recorded;
 pub mod saved;

@@ -8,10 +8,15 @@ use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub use super::mail::{
+    ComesBack, Envelope, EnvelopeId, MailDetails, MailStage, ReplyTo, Returned, ServiceRequest,
+    Topic,
+};
 use crate::account::{AccountId, SavedAccount, TokenHash};
 use crate::downstream::Verdict;
 use crate::{EntityId, Group, Raw, Tick, TickRate};
 use zonecast_maths::controller::Movement;
+use zonecast_maths::terrain::Membership;
 
 /// The version of the stored forms in this module, in stores and snapshots alike.
 pub const FORMAT: u32 = 2;
@@ -38,9 +43,24 @@ pub struct Meta {
     /// Keeps [`Meta::account_base`] rising, and below 2^53, when a restore skips epochs.
     #[serde(default)]
     pub account_offset: u64,
+    /// For each populated map whose entities have ids in its editor, which of those have been placed.
+    #[serde(default)]
+    pub objects: Arc<[PlacedObjects]>,
     /// The rate that its ticks count at.
     #[serde(default, rename = "tick_ms", skip_serializing_if = "TickRate::is_default")]
     pub rate: TickRate,
+}
+
+/// The objects of a map that a world has made entities of. One whose entity has since been despawned is not placed
+/// again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlacedObjects {
+    /// The map's name.
+    pub map: String,
+    /// A hash of the objects as they were then.
+    pub hash: u64,
+    /// Their ids, as the lengths of the runs of ids that are not among them and that are, in turn, from 0.
+    pub runs: Vec<u32>,
 }
 
 impl Meta {
@@ -160,10 +180,45 @@ pub struct EntityMeta {
     pub walls: Option<Walls>,
     /// For a character, its abilities' names, each with the first tick on which it can start again.
     pub cooldowns: Box<[(String, Tick)]>,
+    /// How the game has changed its being solid from its kind's.
+    pub own_solid: Option<Box<OwnSolid>>,
+    /// The object of its map that it was placed from, or has respawned from.
+    pub object: Option<Box<MapObject>>,
     /// The rate that its record's ticks count at. It differs from the world's only while a change of that is
     /// unfinished.
     #[serde(rename = "tick_ms")]
     pub rate: TickRate,
+}
+
+impl Membership for EntityMeta {
+    fn is_in(&self, id: u64, group: u64) -> bool {
+        id == group || self.groups.iter().chain(&self.party).any(|it| it.number() == group)
+    }
+}
+
+/// The parts of being solid that a game can change for one entity. `None` is as its kind has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OwnSolid {
+    /// Whether it is.
+    pub is_solid: Option<bool>,
+    /// Half its width and depth, or zero if it is round.
+    pub half_size: Option<IVec2>,
+    /// The group that walks through it.
+    pub passable_for: Option<Group>,
+}
+
+/// An object of a map as it was when its entity was last brought in line with it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MapObject {
+    /// Its id in the editor.
+    pub id: u32,
+    /// Its class.
+    pub kind: Arc<str>,
+    /// Where it was.
+    pub at: IVec2,
+    /// Its properties' names, each with a hash of its value.
+    pub properties: Vec<(String, u64)>,
 }
 
 /// Tells a character whom an edit of the map has shut in from one whom the game has.
@@ -185,6 +240,8 @@ pub enum Goal {
     Point(IVec2),
     /// After an entity, to within a distance.
     Entity(EntityId, i32),
+    /// The same, until it is farther away than the second distance.
+    EntityWithin(EntityId, i32, i32),
 }
 
 /// Mail that an entity has asked to get later.
@@ -196,6 +253,30 @@ pub struct Timer {
     pub topic: Topic,
     /// What.
     pub mail: Raw,
+    /// Present if it can be cancelled. It has to stay the last field, since it is left out when there is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub named: Option<Box<NamedTimer>>,
+}
+
+impl Timer {
+    /// One that rings once, and cannot be cancelled.
+    pub fn new(due: Tick, topic: Topic, mail: Raw) -> Timer {
+        Timer { due, topic, mail, named: None }
+    }
+
+    /// Its name, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.named.as_ref().map(|it| &*it.name)
+    }
+}
+
+/// What a timer has that can be cancelled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct NamedTimer {
+    /// An entity has one timer of each name.
+    pub name: String,
+    /// How many milliseconds apart it rings, if it does so more than once.
+    pub every_ms: Option<u64>,
 }
 
 /// An entity's timers, soonest first. Most have one, which then needs no allocation.
@@ -218,40 +299,6 @@ pub mod timer_list {
     }
 }
 
-/// Whose mail a message or a timer holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Topic {
-    /// The game's, for its handlers.
-    Game,
-    /// The engine's, about a trade.
-    Trade,
-    /// The timer at which an entity that waits to be spawned appears.
-    #[serde(rename = "birth")]
-    Spawn,
-    /// A player has come near, or with `false`, has gone.
-    #[serde(rename = "notice")]
-    Proximity,
-    /// A [`ServiceRequest`] that an outside service has yet to answer.
-    Service,
-    /// A [`BookingTicket`](crate::room::BookingTicket) that the rooms have yet to answer.
-    Room,
-    /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
-    #[serde(rename = "summons")]
-    SessionCommand,
-}
-
-/// What an entity asks of an outside service.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ServiceRequest {
-    /// The service's name.
-    pub service: String,
-    /// The same each time that this request is made again.
-    pub key: String,
-    /// The game's request.
-    pub request: Raw,
-}
-
 /// What makes an entity a player's: the login, and what is needed to run each call once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SavedCharacter {
@@ -265,43 +312,6 @@ pub struct SavedCharacter {
     pub last_call: u64,
     /// The replies that the client may not have had, oldest first.
     pub replies: Vec<(u64, Verdict)>,
-}
-
-/// Orders the messages that are between entities. Unique among those in one commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct EnvelopeId(pub u64);
-
-/// How far a message has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MailStage {
-    /// On its way, and dropped if it cannot be delivered. Never saved.
-    Signal,
-    /// On its way, or waiting for a character who is offline.
-    Outward,
-    /// On its way, and returned at once if its recipient is offline.
-    Prompt,
-    /// On its way back to the entity that sent it, which is now its `to`.
-    Returning,
-    /// Neither end would take it. It is kept for the operator.
-    Undelivered,
-}
-
-/// Mail that has left one entity and not yet reached another.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Envelope {
-    /// Where it comes from.
-    pub from: EntityId,
-    /// Where it is going.
-    pub to: EntityId,
-    /// How far it has got.
-    #[serde(rename = "leg")]
-    pub stage: MailStage,
-    /// Who reads it.
-    pub topic: Topic,
-    /// The mail.
-    pub mail: Raw,
 }
 
 /// One item of a saved world. A whole world is its meta, then its messages, its entities and its

@@ -170,6 +170,7 @@ impl RouterQueues {
                 RouterOutput::Netcode(netcode) => FromWorld::Netcode(netcode),
                 RouterOutput::WorldUpdate(update) => FromWorld::WorldUpdate(update),
                 RouterOutput::Rooms(messages) => FromWorld::Rooms(messages),
+                RouterOutput::Http(number, response) => FromWorld::Http(number, response),
                 RouterOutput::Restart(session) => FromWorld::Restart(session),
             });
         }
@@ -255,6 +256,7 @@ mod tests {
         let world_info = WorldInfo {
             epoch,
             world: 1,
+            routes: Vec::new(),
             game,
             oldest_client,
             has_rooms,

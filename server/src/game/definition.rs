@@ -12,6 +12,7 @@ use zonecast_world::game::Map;
 
 use super::observers::GameObserver;
 use super::services::Services;
+use crate::routes::Routes;
 
 /// Everything that a game has declared.
 #[derive(Default)]
@@ -26,6 +27,8 @@ pub struct GameDefinition {
     pub walls: Option<String>,
     /// The outside services that its entities can ask.
     pub services: Services,
+    /// Its own HTTP routes.
+    pub routes: Routes,
     /// Its kinds of match.
     pub rooms: Vec<RoomKind>,
     /// Each is given what has reached the disk.

@@ -11,6 +11,7 @@ use super::definition::GameDefinition;
 use super::maps;
 use super::observers::GameObserver;
 use super::services::Services;
+use crate::routes::Routes;
 
 /// What a world's process needs of a game. Unlike a [`GameDefinition`], it can move to another thread.
 pub(crate) struct PreparedGame {
@@ -22,6 +23,7 @@ pub(crate) struct PreparedGame {
     pub rooms: Vec<RoomKind>,
     pub observers: Vec<GameObserver>,
     pub services: Services,
+    pub routes: Routes,
 }
 
 impl PreparedGame {
@@ -29,9 +31,9 @@ impl PreparedGame {
     pub fn new(mut game: GameDefinition, map: Option<&str>, tuning: Tuning) -> Result<Self> {
         let rules = Arc::new(maps::prepare(&mut game, map, tuning)?);
         rules.check_overflow()?;
-        let GameDefinition { name, oldest_client, rooms, observers, services, .. } = game;
+        let GameDefinition { name, oldest_client, rooms, observers, services, routes, .. } = game;
         let files = game.page.into_iter().chain(game.engine.sdk);
         let files = Arc::new(files.map(|(path, body)| (path, body.into())).collect());
-        Ok(PreparedGame { name, rules, files, oldest_client, rooms, observers, services })
+        Ok(PreparedGame { name, rules, files, oldest_client, rooms, observers, services, routes })
     }
 }

@@ -16,6 +16,7 @@ use super::rooms::Rooms;
 use super::stats::HostStats;
 use crate::auth::{Authenticator, PendingRequest};
 use crate::node::{Effect, ForGateway, GatewayLink, LinkId, Node};
+use crate::routes::RouteRunner;
 
 const CANNOT_SAVE: &str = "the world has stopped because it cannot save";
 
@@ -43,6 +44,10 @@ pub(crate) struct Dispatcher {
     pub(super) authenticator: Authenticator,
     pub(super) stats: HostStats,
     pub(super) rooms: Option<Rooms>,
+    /// `None` if the game has no routes.
+    pub(super) routes: Option<RouteRunner>,
+    /// Itself, for what ends on another thread.
+    pub(super) this: Weak<Dispatcher>,
     pub(super) member: Option<SharedMember>,
     pub(super) failures: mpsc::UnboundedSender<Error>,
 }
@@ -97,6 +102,15 @@ impl Dispatcher {
             Effect::Authenticate(session, request) => {
                 let (world, inbox) = (self.world.clone(), self.inbox.clone());
                 self.authenticator.queue_request(PendingRequest { session, request, world, inbox });
+            }
+            Effect::Route(link, number, request) => {
+                let this = self.this.clone();
+                let done = move |it| {
+                    _ = this
+                        .upgrade()
+                        .map(|this| this.dispatch(|node| node.on_route_response(link, number, it)))
+                };
+                _ = self.routes.as_ref().map(|routes| routes.respond(*request, done));
             }
             Effect::Save(feed) => _ = self.persistence.upgrade().map(|save| save(feed)),
             Effect::PublishDurable(tick) => self.world.do_send(WorldCommand::Durable(tick)),

@@ -8,6 +8,7 @@ mod dispatcher;
 mod resources;
 mod rooms;
 mod run_monitor;
+mod saved_scores;
 mod stats;
 mod world_handle;
 mod world_run;
@@ -102,6 +103,13 @@ impl Host {
             async move || handle.read(|it| it.has_global_shard()).await.unwrap_or(false);
         backups.clone().start_schedule(store.clone(), has_global_shard)?;
         expiry::start(data, settings);
+        if cluster.is_some() {
+            actix::spawn(saved_scores::keep_ranked(
+                world.clone(),
+                resources.rules.clone(),
+                store.clone(),
+            ));
+        }
         Ok(Host {
             world,
             stats: resources.stats.clone(),

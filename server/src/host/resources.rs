@@ -17,6 +17,7 @@ use crate::auth::Authenticator;
 use crate::game::observers::GameObserver;
 use crate::game::{PreparedGame, Services};
 use crate::metrics::{LinkMeters, WorldMeters};
+use crate::routes::Routes;
 use crate::settings::Settings;
 use crate::storage::Backups;
 
@@ -33,6 +34,7 @@ pub(crate) struct Resources {
     pub(super) authenticator: Authenticator,
     pub(super) observers: Vec<Arc<Mutex<GameObserver>>>,
     pub(super) services: Arc<Services>,
+    pub(super) routes: Routes,
     /// `None` if the game has no rooms.
     pub(super) rooms: Option<RoomResources>,
     pub(super) meters: WorldMeters,
@@ -60,11 +62,16 @@ impl Resources {
             stats: HostStats::default(),
             links: LinkMeters::new(registry),
             stopping,
-            info: Arc::new(WorldInfo { oldest_client: game.oldest_client, ..info }),
+            info: Arc::new(WorldInfo {
+                oldest_client: game.oldest_client,
+                routes: game.routes.paths()?,
+                ..info
+            }),
             zone_threads: (0..settings.threads()).map(|_| Arbiter::new().handle()).collect(),
             authenticator,
             observers: game.observers.into_iter().map(|it| Arc::new(Mutex::new(it))).collect(),
             services: Arc::new(game.services),
+            routes: game.routes,
             meters: WorldMeters::new(registry),
             rooms: has_rooms
                 .then(|| RoomResources::new(game.name, game.rooms, data, limit_bytes, registry)),

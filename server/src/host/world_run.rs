@@ -19,6 +19,7 @@ use super::resources::Resources;
 use super::run_monitor::RunMonitor;
 use crate::game::observers;
 use crate::node::Node;
+use crate::routes::RouteRunner;
 
 const HUNG: &str =
     "the world has stopped, with everything acknowledged saved, because the game hangs";
@@ -70,14 +71,16 @@ impl WorldRun {
         let (world_sender, world_mailbox) = actix::dev::channel::channel(MAILBOX_CAPACITY);
         let persistence = Context::<PersistenceActor>::new();
         let save: Observer = Arc::new(PersistenceActor::observer(persistence.address()));
-        let dispatcher = Arc::new_cyclic(|dispatcher: &Weak<Dispatcher>| {
-            let dispatcher = dispatcher.clone();
+        let dispatcher = Arc::new_cyclic(|this: &Weak<Dispatcher>| {
+            let (dispatcher, world) = (this.clone(), Addr::new(world_sender));
             let on_room_outputs = move |outputs| {
                 _ = dispatcher.upgrade().map(|it| it.dispatch(|node| node.on_room_outputs(outputs)))
             };
             Dispatcher {
                 wiring: Wiring::new(node),
-                world: Addr::new(world_sender),
+                routes: RouteRunner::start(&resources.routes, world.clone(), inbox.clone()),
+                this: this.clone(),
+                world,
                 inbox: inbox.clone(),
                 persistence: Arc::downgrade(&save),
                 authenticator: resources.authenticator.clone(),
@@ -109,6 +112,7 @@ impl WorldRun {
         observers.push(resources.meters.observer(inbox.clone()));
         observers.push(resources.stats.clone().observer());
         observers.extend(resources.services.clone().start(&world, inbox.clone()));
+        observers.extend(dispatcher.routes.as_ref().map(RouteRunner::observer));
         let [for_feed, for_ticks] = [(); 2].map(|()| dispatcher.clone());
         // The node is first, since players wait for what it passes on.
         observers.insert(

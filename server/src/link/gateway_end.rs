@@ -83,6 +83,7 @@ async fn relay(
             gateway.send(match reader.next().await? {
                 ToGateway::WorldUpdate(update) => FromWorld::WorldUpdate(update),
                 ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
+                ToGateway::Http(number, response) => FromWorld::Http(number, response),
                 ToGateway::Netcode(netcode) => FromWorld::Netcode(netcode),
                 ToGateway::WorldInfo(_) => bail!("it sent its world info twice"),
                 ToGateway::Node(_) | ToGateway::WorldRoles(_) => bail!("it is one of a cluster"),

@@ -4,11 +4,20 @@ use zonecast_persistence::StoreError;
 use zonecast_protocol::account::AuthRequest;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{ClusterNodeId, StoreDelivery};
+use zonecast_protocol::http::{HttpRequest, HttpResponse};
 use zonecast_protocol::link::WorkerStatus;
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{GatewayId, Raw, SessionId, SessionKey, Tick};
 use zonecast_rooms::LobbyInput;
 use zonecast_world::WorldInput;
+
+/// Names a link. A gateway of a cluster keeps its id from one link to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinkId {
+    /// Who is at the other end.
+    pub gateway: GatewayId,
+    pub(super) number: u64,
+}
 
 /// What a gateway is sent.
 pub enum ForGateway {
@@ -16,6 +25,8 @@ pub enum ForGateway {
     Feed(Feed),
     /// The rooms' messages for its sessions.
     Rooms(Vec<(SessionId, Raw)>),
+    /// The response to its HTTP request of this number.
+    Http(u64, HttpResponse),
 }
 
 /// One message for one part. Effects must be carried out in order.
@@ -24,6 +35,8 @@ pub enum Effect {
     World(WorldInput),
     /// Check this request's password or JWT, and give the world the result.
     Authenticate(SessionKey, Box<AuthRequest>),
+    /// Run the game's route for this request, and give the node the response.
+    Route(LinkId, u64, Box<HttpRequest>),
     /// Give this to the journal, which gathers the next commit.
     Save(Feed),
     /// Have the world publish that this tick is on disk. Replies wait for that.

@@ -2,18 +2,9 @@
 
 use zonecast_gateway::ZoneSubscription;
 use zonecast_maths::map::Layout;
-use zonecast_protocol::GatewayId;
 use zonecast_protocol::link::{ToGateway, WorldUpdate};
 
-use super::effect::ForGateway;
-
-/// Names a link. A gateway of a cluster keeps its id from one link to the next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LinkId {
-    /// Who is at the other end.
-    pub gateway: GatewayId,
-    pub(super) number: u64,
-}
+use super::effect::{ForGateway, LinkId};
 
 /// A world's end of a link. The task that serves the link keeps it, so no zone waits for its filtering.
 #[derive(Debug)]
@@ -33,6 +24,9 @@ impl GatewayLink {
     ) -> Vec<ToGateway<'a>> {
         match (item, &mut self.subscription) {
             (ForGateway::Rooms(messages), _) => vec![ToGateway::Rooms(messages.clone())],
+            (ForGateway::Http(number, response), _) => {
+                vec![ToGateway::Http(*number, response.clone())]
+            }
             (ForGateway::Feed(feed), Some(zones)) => {
                 zones.messages(feed, self.id.gateway, maps).collect()
             }

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, VecDeque};
 use zonecast_persistence::StoreReport;
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::ClusterNodeId;
+use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{SessionMessage, ToWorld};
 use zonecast_protocol::{GatewayId, SessionKey, Tick};
 use zonecast_rooms::{LobbyInput, Output as RoomOutput};
@@ -20,8 +21,8 @@ use zonecast_world::{
     ClusterInput, MailInput, PeerUpdate, SessionInput, TickInput, WorldInput, ZoneInput,
 };
 
-pub use self::effect::{Effect, ForGateway};
-pub use self::gateway_link::{GatewayLink, LinkId};
+pub use self::effect::{Effect, ForGateway, LinkId};
+pub use self::gateway_link::GatewayLink;
 
 /// The wiring of one run of a world.
 #[derive(Default)]
@@ -111,6 +112,7 @@ impl Node {
                 self.on_session_message(SessionKey { gateway, id }, message)
             }
             ToWorld::Status(status) => self.emit(Effect::GatewayStatus(gateway, status)),
+            ToWorld::Http(number, request) => self.emit(Effect::Route(link, number, request)),
             ToWorld::Heartbeat => {}
             ToWorld::Watch(added, _) if added.is_empty() => {}
             ToWorld::Watch(added, _) => {
@@ -212,6 +214,13 @@ impl Node {
         messages.retain(|gateway, _| self.gateways.contains_key(gateway));
         for (gateway, messages) in messages {
             self.emit(Effect::SendToGateway(gateway, ForGateway::Rooms(messages)));
+        }
+    }
+
+    /// A route has answered the request that came over a link.
+    pub fn on_route_response(&mut self, link: LinkId, number: u64, response: HttpResponse) {
+        if self.is_current(link) {
+            self.emit(Effect::SendToGateway(link.gateway, ForGateway::Http(number, response)));
         }
     }
 

@@ -81,6 +81,7 @@ pub(super) const TABLE: &[Setting] = &[
     number!("view.busy_players", Live, 0..=1_000_000, |s, n| s.netcode.busy_players = n),
     number!("view.budget_bytes", Live, 256..=10_000_000, |s, n| s.netcode.budget_bytes = n),
     number!("view.crowd_bytes", Live, 0..=10_000_000, |s, n| s.netcode.crowd_bytes = n),
+    number!("view.chunk_bytes", Live, 256..=10_000_000, |s, n| s.netcode.chunk_bytes = n),
     number!("view.burst_bytes", Live, 0..=10_000_000, |s, n| s.netcode.burst_bytes = n),
     number!("view.frames_per_second", Live, 4..=60, |s, n| s.netcode.frames_per_second = n),
     number!("view.tolerance_mm", Live, 0..=10_000, |s, n| s.netcode.tolerance = n as i32),
@@ -99,6 +100,9 @@ pub(super) const TABLE: &[Setting] = &[
         Duration::from_secs(n.into())),
     number!("world.instance_linger_s", World, 1..=604_800, |s, n| s.tuning.instance_linger =
         Duration::from_secs(n.into())),
+    number!("world.max_solids", World, 0..=100_000_000, |s, n| s.tuning.max_solids = n as usize),
+    number!("world.max_changed_tiles", World, 0..=100_000_000, |s, n| s.tuning.max_changed_tiles =
+        n as usize),
     number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),
     number!("gateway.workers", Gateway, 0..=256, |s, n| s.workers = n as usize),
     number!("world.hang_limit_s", World, 0..=3_600, |s, n| s.hang_limit = seconds(n)),

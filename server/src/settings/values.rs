@@ -111,6 +111,7 @@ impl Settings {
             "view.busy_players": netcode.busy_players,
             "view.budget_bytes": netcode.budget_bytes,
             "view.crowd_bytes": netcode.crowd_bytes,
+            "view.chunk_bytes": netcode.chunk_bytes,
             "view.burst_bytes": netcode.burst_bytes,
             "view.frames_per_second": netcode.frames_per_second,
             "view.tolerance_mm": netcode.tolerance,

@@ -93,6 +93,7 @@ fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<()> {
         gateway.send(FromWorld::Attached(host.world_info(&run).into(), Arc::new(send_to_world)));
         move |item| match item {
             ForGateway::Feed(feed) => gateway.send(FromWorld::Feed(link.gateway, feed)),
+            ForGateway::Http(number, response) => gateway.send(FromWorld::Http(number, response)),
             ForGateway::Rooms(messages) => gateway.send(FromWorld::Rooms(messages)),
         }
     });

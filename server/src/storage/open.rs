@@ -98,7 +98,10 @@ async fn migrate(
     for entry in store.cut() {
         match upgrade.entry(entry?)? {
             Upgraded::Unchanged => {}
-            Upgraded::Meta(meta) => last.meta = meta,
+            Upgraded::Meta(meta, added) => {
+                (last.meta, last.entities) =
+                    (meta, added.into_iter().map(|it| (it.id, Some(it))).collect());
+            }
             Upgraded::Envelope(id, envelope) => _ = last.envelopes.insert(id, envelope),
             Upgraded::Entity(id, record) => {
                 *(if record.is_some() { &mut kept } else { &mut deleted }) += 1;
@@ -110,8 +113,10 @@ async fn migrate(
         }
     }
     let letters_dropped = last.envelopes.values().filter(|envelope| envelope.is_none()).count();
-    store.commit(Commit { entities: next.entities, ..last }).await?;
-    tracing::info!(entities = kept, deleted, letters_dropped, "the saved world is migrated");
+    let added = last.entities.len();
+    last.entities.append(&mut next.entities);
+    store.commit(last).await?;
+    tracing::info!(entities = kept, added, deleted, letters_dropped, "the saved world is migrated");
     Ok(())
 }
 

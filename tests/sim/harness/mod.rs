@@ -315,6 +315,7 @@ impl Sim {
             let link = links.iter_mut().find(|link| link.id.gateway == gateway).unwrap();
             match item {
                 ForGateway::Feed(feed) => link.down.push(feed, now, &mut self.random),
+                ForGateway::Http(..) => {}
                 ForGateway::Rooms(messages) => {
                     messages.into_iter().for_each(|it| link.relayed.push(it, now, &mut self.random))
                 }

@@ -50,7 +50,7 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
         PopulationKind::Live => ("coin", json!({ "amount": gold })),
         PopulationKind::Hares | PopulationKind::Still => ("hare", json!({ "hp": 30 })),
     };
-    let think = || Timer { due: Tick(2 + id % 20), topic: Topic::Game, mail: Raw::of("think") };
+    let think = || Timer::new(Tick(2 + id % 20), Topic::Game, Raw::of("think"));
     Record {
         id: EntityId(id),
         kind: kind.into(),

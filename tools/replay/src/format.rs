@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value, json};
 use zonecast_persistence::json::unpack;
+use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, HandlerCause, Header, RecordedKind};
-use zonecast_protocol::saved::{ServiceRequest, Topic};
+use zonecast_protocol::saved::{ReplyTo, ServiceRequest, Topic};
 use zonecast_protocol::{Moment, Raw};
 
 pub(crate) fn to_json(raw: &Raw) -> Value {
@@ -32,6 +33,11 @@ fn mail(topic: Topic, mail: &Raw) -> Value {
             Err(_) => to_json(mail),
         },
         Topic::Trade => json!({ "trade": to_json(mail) }),
+        Topic::Answer => match mail.decode::<(ReplyTo, Verdict)>() {
+            Ok((_, Ok(value))) => json!({ "answer": to_json(&value) }),
+            Ok((_, Err(reason))) => json!({ "refusal": reason }),
+            Err(_) => to_json(mail),
+        },
         Topic::Spawn => json!("birth"),
         Topic::Proximity => json!({ "near": to_json(mail) }),
     }

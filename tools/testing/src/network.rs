@@ -64,6 +64,7 @@ impl Network {
                 ForGateway::Feed(feed) => {
                     self.gateway.apply_update(&WorldUpdate::of(&feed, gateway), now)
                 }
+                ForGateway::Http(..) => {}
                 ForGateway::Rooms(messages) => {
                     for (session, message) in messages {
                         self.gateway.send_room_message(session, message.bytes());

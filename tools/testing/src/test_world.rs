@@ -1,6 +1,8 @@
 //! What a game's tests call. Most of this file is their examples.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use glam::IVec2;
@@ -8,13 +10,17 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_client::{Error, Event, Options, Session, Status, Value};
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::http::HttpRequest;
 use zonecast_protocol::saved::ServiceRequest;
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Named, Raw};
+use zonecast_server::routes::{Questions, Response, WorldClient, WorldQuery};
 
 use zonecast_server::observers::observed;
 use zonecast_server::{GameDefinition, maps};
-use zonecast_world::game::State;
-use zonecast_world::{Inspected, MailInput, TickInput, Tuning, WorldInput, ZoneInput};
+use zonecast_world::game::{Entity, State};
+use zonecast_world::{
+    Inspected, MailInput, TickInput, Tuning, WorldInput, ZoneInput, encode_state,
+};
 
 use crate::network::{Network, TestClient};
 use crate::server::TestServer;
@@ -88,6 +94,7 @@ pub struct TestWorld {
     /// Each character's token, and its connection unless it has left.
     characters: BTreeMap<EntityId, (String, Option<usize>)>,
     allows_panics: bool,
+    questions: Questions,
 }
 
 impl TestWorld {
@@ -111,6 +118,7 @@ impl TestWorld {
             game,
             characters: BTreeMap::new(),
             allows_panics: false,
+            questions: Questions::default(),
         };
         world.network.gateway.attach(world.server.world_info.clone());
         world.tick();
@@ -135,6 +143,7 @@ impl TestWorld {
         self.server.tick(self.now);
         let feed = std::mem::take(&mut self.server.inline.outbox.feed);
 
+        feed.iter().for_each(|item| self.questions.observe(item));
         for observer in &mut self.game.observers {
             let batches = feed
                 .iter()
@@ -213,6 +222,98 @@ impl TestWorld {
     pub fn teleport(&mut self, id: EntityId, to: IVec2) {
         self.server.inline.inputs.push(WorldInput::Zone(ZoneInput::Teleport(id, to)));
         self.run(Duration::from_millis(500));
+    }
+
+    /// Changes an entity's state, private fields included, and runs a tick. No handler runs for that.
+    ///
+    /// ```
+    #[doc = example_setup!()]
+    /// world.set(ada, |ada: &mut Player| ada.gold = 500);
+    /// assert!(world.call(ada, Command::BuyLantern).is_ok());
+    /// ```
+    #[track_caller]
+    pub fn set<S: State>(&mut self, id: EntityId, change: impl FnOnce(&mut S)) {
+        let mut state = self.state(id);
+        change(&mut state);
+        self.server
+            .inline
+            .inputs
+            .push(WorldInput::Zone(ZoneInput::SetFields(id, encode_state(state))));
+        self.tick();
+    }
+
+    /// Spawns an entity on the first map, as `Context::spawn` would, and runs a tick.
+    ///
+    /// ```
+    #[doc = example_setup!()]
+    /// let boulder = world.place(Boulder {}, CAMP_FIRE + metres(3));
+    /// assert_eq!(world.all::<Boulder>(), [boulder]);
+    /// ```
+    #[track_caller]
+    pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> EntityId {
+        let map = self.server.world_info.maps[0].name.clone();
+        self.place_on(&map, entity, at)
+    }
+
+    /// The same on any shared map.
+    #[track_caller]
+    pub fn place_on<E: Entity>(&mut self, map: &str, entity: E, at: IVec2) -> EntityId {
+        let world = self.server.inline.world.world_mut();
+        let id = world.check_spawn(E::KIND, map).unwrap_or_else(|mistake| panic!("{mistake}"));
+        // It goes first, so that it gets the next id.
+        let spawn = ZoneInput::Spawn(E::KIND.into(), encode_state(entity), map.into(), at);
+        self.server.inline.inputs.insert(0, WorldInput::Zone(spawn));
+        self.tick();
+        id
+    }
+
+    /// Makes a GET request to one of the game's routes, and runs ticks until it has the response.
+    ///
+    /// ```
+    #[doc = example_setup!()]
+    /// assert_eq!(world.get("/richest?count=3").status(), 200);
+    /// ```
+    #[track_caller]
+    pub fn get(&mut self, target: &str) -> Response {
+        self.request("GET", target, &[], "")
+    }
+
+    /// The same for any request. The route may wait for the world, but for nothing else.
+    ///
+    /// ```
+    #[doc = example_setup!()]
+    /// assert_eq!(world.request("POST", "/nowhere", &[("x-secret", "hush")], "{}").status(), 404);
+    /// ```
+    #[track_caller]
+    pub fn request(
+        &mut self,
+        method: &str,
+        target: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Response {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        let headers = headers.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let (method, path, query) = (method.into(), path.into(), query.into());
+        let request =
+            HttpRequest { method, path, query, headers, body: body.into(), address: None };
+        let ((ask, asked), mut response) = (mpsc::channel(), Poll::Pending);
+        let client = WorldClient(Arc::new(move |query| _ = ask.send(query)));
+        let mut route = Box::pin(self.game.routes.respond(request, client));
+        self.until(|world| {
+            response = route.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            for query in asked.try_iter() {
+                match query {
+                    WorldQuery::Read(read) => read(world.server.inline.world.world_mut()),
+                    WorldQuery::Ask(to, mail, answer) => {
+                        world.server.inline.inputs.push(world.questions.ask(to, mail, answer))
+                    }
+                }
+            }
+            response.is_ready()
+        });
+        let Poll::Ready(response) = response else { unreachable!("it is ready") };
+        Response(response)
     }
 
     /// Answers the requests that wait for a service, runs a tick, and returns how many there were.
@@ -377,6 +478,17 @@ impl TestWorld {
     /// ```
     #[track_caller]
     pub fn join(&mut self, name: &str) -> EntityId {
+        self.try_join(name).unwrap_or_else(|reason| panic!("{name} was not let in: {reason}"))
+    }
+
+    /// The same, for a player who may be turned away. The error is the reason.
+    ///
+    /// ```
+    #[doc = example_setup!()]
+    /// assert!(world.try_join("Ada").unwrap_err().contains("taken"));
+    /// ```
+    #[track_caller]
+    pub fn try_join(&mut self, name: &str) -> Result<EntityId, String> {
         self.log_in(Options::guest(name))
     }
 
@@ -406,20 +518,29 @@ impl TestWorld {
     /// ```
     #[track_caller]
     pub fn rejoin(&mut self, player: EntityId) {
-        self.log_in(Options::token(&self.characters[&player].0));
+        if let Err(reason) = self.log_in(Options::token(&self.characters[&player].0)) {
+            panic!("entity {player} was not let in: {reason}");
+        }
     }
 
     #[track_caller]
-    fn log_in(&mut self, options: Options) -> EntityId {
+    fn log_in(&mut self, options: Options) -> Result<EntityId, String> {
         let connection = self.network.connect(options, self.now);
         let identify = |world: &TestWorld| {
             let session = &world.network.players[connection].as_ref()?.session;
             Some((session.me()?.id(), session.token()?.to_owned()))
         };
-        self.until(|world| identify(world).is_some());
+        let refusal = |world: &TestWorld| {
+            world.network.players[connection].as_ref()?.session.check_open().err()
+        };
+        self.until(|world| identify(world).is_some() || refusal(world).is_some());
+        if let Some(Error::Closed(close)) = refusal(self) {
+            self.network.disconnect(connection);
+            return Err(close.reason);
+        }
         let (id, token) = identify(self).expect("it is playing");
         self.characters.insert(id, (token, Some(connection)));
-        id
+        Ok(id)
     }
 
     #[track_caller]
@@ -470,7 +591,14 @@ impl TestWorld {
         });
         match reply.expect("it has come") {
             Err(Error::Refused(reason)) => Err(reason),
-            other => Ok(other.unwrap_or_else(|error| panic!("the command was not sent: {error}"))),
+            Err(error) => panic!("the command was not sent: {error}"),
+            Ok(value) => {
+                let name = Named::of(&command).expect("it has been sent").name;
+                if let Err(error) = self.game.schema.check_reply(&name, value.raw()) {
+                    panic!("`{name}` replied with another type than `Game::reply` says: {error}");
+                }
+                Ok(value)
+            }
         }
     }
 

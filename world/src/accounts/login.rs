@@ -1,15 +1,20 @@
 //! Where a login is checked: its token and bans, which `transaction.rs` looks up, and which character it may play or
 //! create. Passwords and JWTs are verified in `server/src/auth`, and exchanged for tokens in `auth_requests.rs`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use zonecast_maths::Random;
 use zonecast_protocol::account::{Identity, SavedAccount, TokenHash};
+use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::link::Login;
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
-use zonecast_protocol::{Close, SessionKey};
+use zonecast_protocol::{Close, EntityId, SessionKey};
 
 use super::store::AccountEntry;
 use super::transaction::{Transaction, check_name, not_allowed, unknown_token};
 use crate::input::{Admission, SessionInput};
+use crate::limits::log_limited;
+use crate::rules;
 
 pub(super) fn check_login(
     tx: &mut Transaction,
@@ -29,7 +34,7 @@ pub(super) fn check_login(
         tx.check_address(login.address)?;
         // A gateway that starts over may ask twice in one tick.
         if !tx.created.contains_key(&login.token) {
-            name_character(tx, login.token, &login, "Guest")?;
+            name_character(tx, login.token, &login, &Identity::Guest, "Guest")?;
         }
         login.token
     } else {
@@ -59,6 +64,10 @@ fn choose_character(
         (None, None) => account.characters.first().copied(),
     };
     if let Some(key) = found {
+        // One that was made on this very tick has been let in already.
+        if let Some((id, name)) = tx.roster.peek(&key) {
+            ask_game(tx, login, &account.identity, &name, Some(id))?;
+        }
         return Ok(key);
     }
     if login.stream.is_some() || login.id.is_some() {
@@ -68,7 +77,7 @@ fn choose_character(
     // Not the hash of anything, so no token can stand for it.
     let parts = [tx.accounts.new_number(), 0, 0, 0].map(u64::to_be_bytes);
     let key = TokenHash(*parts.as_flattened().first_chunk().expect("that is 32 bytes"));
-    name_character(tx, key, login, &own_name)?;
+    name_character(tx, key, login, &account.identity, &own_name)?;
     account.characters.push(key);
     tx.accounts.store((id, account));
     Ok(key)
@@ -79,6 +88,7 @@ fn name_character(
     tx: &mut Transaction,
     key: TokenHash,
     login: &Login,
+    identity: &Identity,
     stem: &str,
 ) -> Result<(), Close> {
     let name = match login.character.as_ref().or(login.name.as_ref()) {
@@ -88,9 +98,38 @@ fn name_character(
         }
         None => free_name(tx, key, stem),
     };
+    ask_game(tx, login, identity, &name, None)?;
     tx.created_names.add(&name);
     tx.created.insert(key, name);
     Ok(())
+}
+
+/// Runs the game's own check. A connection that it has let in stays in when its character changes map.
+fn ask_game(
+    tx: &Transaction,
+    login: &Login,
+    identity: &Identity,
+    name: &str,
+    character: Option<EntityId>,
+) -> Result<(), Close> {
+    let Some(hook) = tx.world.rules.login_hook.as_ref().filter(|_| !login.is_repeat) else {
+        return Ok(());
+    };
+    let (account, subject) = match identity {
+        Identity::Guest => (None, None),
+        Identity::Password { name, .. } => (Some(&**name), None),
+        Identity::Jwt { subject } => (None, Some(&**subject)),
+    };
+    let (address, unix_time, world) = (login.address, tx.now, tx.world);
+    let login = rules::Login { name, character, account, subject, address, unix_time, world };
+    match catch_unwind(AssertUnwindSafe(|| hook.0(&login))) {
+        Ok(verdict) => verdict.map_err(|refusal| not_allowed(refusal.0)),
+        Err(panic) => {
+            let cause = panic_message(&*panic);
+            log_limited!(error, ("login", cause), cause; "the login hook panicked, and that login is refused");
+            Err(not_allowed("the game failed to check this login"))
+        }
+    }
 }
 
 fn is_taken(tx: &Transaction, name: &str) -> bool {

@@ -21,19 +21,29 @@ pub use self::store::{AccountEntry, AccountPolicy};
 use self::transaction::Transaction;
 use crate::characters::CharacterRoster;
 use crate::input::{AccountInput, TickInput, VerifiedSecrets, WorldInput};
+use crate::rules::LoginWorld;
 
 /// Applies the inputs that are for the accounts. Returns the others, and what those have led to, in order.
 pub(crate) fn apply_account_inputs(
     inputs: Vec<WorldInput>,
     accounts: &mut Accounts,
-    roster: &CharacterRoster,
+    (roster, world): (&CharacterRoster, LoginWorld<'_>),
     now: u64,
     private: &mut Vec<(SessionKey, Private)>,
 ) -> Vec<WorldInput> {
     let output = Vec::with_capacity(inputs.len());
     let (created, created_names, deleted) = Default::default();
-    let mut tx =
-        Transaction { accounts, roster, now, private, output, created, created_names, deleted };
+    let mut tx = Transaction {
+        accounts,
+        roster,
+        world,
+        now,
+        private,
+        output,
+        created,
+        created_names,
+        deleted,
+    };
     for input in inputs {
         let (session, outcome) = match input {
             WorldInput::Message(session, SessionMessage::Join(login)) => {

@@ -14,10 +14,12 @@ use zonecast_text::name::{fold, is_visible};
 use super::store::{AccountEntry, Accounts, closest_name};
 use crate::characters::{CharacterRoster, TakenNames};
 use crate::input::{SessionInput, WorldInput};
+use crate::rules::LoginWorld;
 
 pub(super) struct Transaction<'a> {
     pub accounts: &'a mut Accounts,
     pub roster: &'a CharacterRoster,
+    pub world: LoginWorld<'a>,
     pub now: u64,
     /// Messages for sessions.
     pub private: &'a mut Vec<(SessionKey, Private)>,

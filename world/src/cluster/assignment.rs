@@ -25,12 +25,20 @@ pub fn leases(rules: &Rules) -> Vec<LeaseId> {
 pub fn fingerprint(rules: &Rules) -> u64 {
     let kinds = rules.kinds.iter().map(|kind| {
         let fields = kind.fields.iter().map(|it| (it.name, it.visibility as u8, it.saved));
-        (&kind.name, kind.is_singleton, fields.collect::<Vec<_>>())
+        (
+            &kind.name,
+            kind.is_singleton,
+            kind.body.is_solid,
+            kind.body.presence as u8,
+            fields.collect::<Vec<_>>(),
+        )
     });
-    let maps = rules.maps.iter().map(|map| (map.terrain.layout(), map.features.is_private));
+    let objects = |map| rules.placed_objects(map).map(|it| it.hash);
+    let maps =
+        rules.maps.iter().map(|map| (map.terrain.layout(), map.features.is_private, objects(map)));
     let described = (
         (env!("CARGO_PKG_VERSION"), LINK_VERSION, rules.rate, &rules.abilities),
-        (&rules.game, rules.migrations.version(), &rules.services, &rules.rooms),
+        (&rules.game, rules.migrations.version(), &rules.services, &rules.rooms, &rules.rankings),
         kinds.collect::<Vec<_>>(),
         maps.collect::<Vec<_>>(),
     );

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::{EntityId, Tick, ZoneKey};
 
+use super::border_states::{Extent, apply_states, clear_zone, describe_zone};
 use crate::input::{Ghost, LeasePlan, PeerUpdate};
 use crate::simulation::Simulation;
 use crate::space::{History, Segment};
@@ -31,19 +32,22 @@ pub(crate) struct Borders {
     unsent: BTreeSet<ZoneKey>,
 }
 
-/// The segments of the bodies in a zone, without ghosts, in order of id.
-fn bodies_in(history: &History, zone: ZoneKey) -> Vec<Segment> {
-    let current = history.zone(zone).into_iter().flat_map(|zone| zone.current());
-    let mut bodies = Vec::from_iter(current.filter(|it| !it.is_ghost).copied());
+/// The segments of the bodies in a zone whose kinds can move, without ghosts, in order of id.
+fn bodies_in(zone: ZoneKey, sim: &Simulation) -> Vec<Segment> {
+    let current = sim.history.zone(zone).into_iter().flat_map(|zone| zone.current());
+    let mut bodies = Vec::from_iter(
+        current.filter(|it| !it.is_ghost && !sim.rules.is_fixed(it.pose.kind)).copied(),
+    );
     bodies.sort_unstable_by_key(|it| it.pose.id);
     bodies
 }
 
 /// Makes `bodies` the ones that are in a zone at the end of `tick`.
 fn replace_bodies(zone: ZoneKey, bodies: &[Segment], tick: Tick, sim: &mut Simulation) {
-    for id in bodies_in(&sim.history, zone).into_iter().map(|old| old.pose.id) {
+    for id in bodies_in(zone, sim).into_iter().map(|old| old.pose.id) {
         if bodies.binary_search_by_key(&id, |it| it.pose.id).is_err() {
             sim.remove_from_history(zone, id, tick);
+            sim.remove_public_state(zone, id, tick + 1);
         }
     }
     let is_new = |new: &&Segment| {
@@ -79,6 +83,7 @@ impl Borders {
         for zone in zones {
             self.updated.remove(&zone);
             replace_bodies(zone, &[], sim.now(), sim);
+            clear_zone(zone, sim);
         }
     }
 
@@ -89,12 +94,13 @@ impl Borders {
 
     /// Does nothing if the body has been seen to arrive already.
     pub fn add_ghost(&mut self, ghost: Ghost, sim: &mut Simulation) {
-        let Ghost { zone, segment } = ghost;
+        let Ghost { zone, segment, .. } = ghost;
         if sim.history.current(zone, segment.pose.id).is_some_and(|it| it.start > segment.start) {
             return;
         }
         self.remove_ghost(segment.pose.id, segment.start, sim);
         sim.write_history(zone, &[Segment { is_ghost: true, ..segment }]);
+        ghost.state.iter().for_each(|it| sim.set_public_state(zone, segment.pose.id, it.clone()));
         self.ghosts.insert(segment.pose.id, ghost);
     }
 
@@ -104,6 +110,9 @@ impl Borders {
             && sim.history.current(zone, id).is_some_and(|it| it.is_ghost)
         {
             sim.remove_from_history(zone, id, tick);
+            if sim.directory.zone_of(id) != Some(zone) {
+                sim.remove_public_state(zone, id, tick + 1);
+            }
         }
     }
 
@@ -129,9 +138,24 @@ impl Borders {
     }
 
     /// The bodies and ghosts that a neighbour is to be sent at the end of this tick.
-    pub fn make_update(&self, to: ClusterNodeId, is_whole: bool, sim: &Simulation) -> PeerUpdate {
+    /// One that `is_unsynced` may have missed anything.
+    pub fn make_update(
+        &self,
+        to: ClusterNodeId,
+        is_unsynced: bool,
+        sim: &Simulation,
+    ) -> PeerUpdate {
         let (now, history) = (sim.now(), &*sim.history);
-        let empty = PeerUpdate { tick: now, ..PeerUpdate::default() };
+        let is_whole = is_unsynced || sim.commits.is_checkpoint();
+        let extent = |zone| match is_unsynced || self.unsent.contains(&zone) {
+            true => Extent::All,
+            false if is_whole && zone != sim.rules.nowhere_zone() => Extent::Mobile,
+            false => Extent::Changes,
+        };
+        let nowhere = sim.directory.has_global_shard().then(|| sim.rules.nowhere_zone());
+        let described = self.audiences.get(&to).into_iter().flatten().copied().chain(nowhere);
+        let states = described.filter_map(|zone| describe_zone(zone, extent(zone), sim)).collect();
+        let empty = PeerUpdate { tick: now, states, ..PeerUpdate::default() };
         let Some(zones) = self.audiences.get(&to) else { return empty };
         let has_changed = |zone: ZoneKey| {
             self.unsent.contains(&zone)
@@ -139,14 +163,14 @@ impl Borders {
         };
         let sent =
             zones.iter().filter(|&&zone| is_whole || sim.commits.skipped > 0 || has_changed(zone));
-        let border = sent.map(|&zone| (zone, bodies_in(history, zone)));
+        let border = sent.map(|&zone| (zone, bodies_in(zone, sim)));
         let is_beside = |ghost: &&Ghost| {
             let is_near =
                 |it: &ZoneKey| it.x.abs_diff(ghost.zone.x).max(it.y.abs_diff(ghost.zone.y)) <= 1;
             ghost.segment.start == now
                 && zones.iter().any(|it| it.space == ghost.zone.space && is_near(it))
         };
-        let ghosts = self.ghosts.values().filter(is_beside).copied().collect();
+        let ghosts = self.ghosts.values().filter(is_beside).cloned().collect();
         PeerUpdate { border: border.collect(), ghosts, ..empty }
     }
 
@@ -165,12 +189,15 @@ impl Borders {
             replace_bodies(*zone, bodies, update.tick.back(early), sim);
             self.updated.insert(*zone, last);
         }
-        for ghost in &mut update.ghosts {
+        for states in update.states.drain(..) {
+            apply_states(states, update.tick.back(early), sim);
+        }
+        for mut ghost in update.ghosts.drain(..) {
             ghost.segment.start = ghost.segment.start.back(early);
             // The entity itself can have come first, and its ghost must not take its place.
             let current = sim.history.current(ghost.zone, ghost.segment.pose.id);
             if sim.is_remote(ghost.zone) || current.is_none_or(|it| it.is_ghost) {
-                self.add_ghost(*ghost, sim);
+                self.add_ghost(ghost, sim);
             }
         }
     }

@@ -44,14 +44,15 @@ pub(super) fn receive_entity(
         return None;
     }
     let from = reached.max(last.back(sim.rules.rate.ticks(MAX_MISSED)));
-    entity.simulate_missed_ticks(&sim.rules.map(space).terrain, sim.rules.rate, from, last);
+    let terrain = sim.public.terrain(&sim.rules.map(space).terrain, space, last);
+    entity.simulate_missed_ticks(terrain, sim.rules.rate, from, last);
     if sim.maps.request_instance(space) {
         // The instance is opened only now, and must not look like a later one than the entity came to.
         Arc::make_mut(&mut entity.meta).arrived = sim.now();
         entity.unsaved = true;
     }
     let session = entity.session();
-    sim.register(zone, &entity).arrivals.push(entity);
+    sim.register(zone, &mut entity).arrivals.push(entity);
     if let Some(session) = session {
         sessions.adopt(session, id, progress.unwrap_or_default(), sim);
     }

@@ -35,6 +35,7 @@ impl Leases {
     ) {
         let own = &mut sim.commits.meta;
         (own.populated, own.instances) = (meta.populated.clone(), meta.instances.clone());
+        own.objects = meta.objects.clone();
         sim.maps = Maps::from_meta(&sim.rules, own);
         sim.maps.keep_all_instances();
         let directory = &mut sim.directory;

@@ -5,6 +5,7 @@
 //! that enters the [`World`](crate::World) as plain inputs, so a cluster's world replays like any other.
 
 mod assignment;
+mod border_states;
 mod borders;
 mod clock;
 mod handoff;
@@ -12,7 +13,7 @@ mod leases;
 mod member;
 mod peers;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use serde::{Deserialize, Serialize};
@@ -22,11 +23,13 @@ use zonecast_protocol::cluster::{
 };
 
 pub use self::assignment::{fingerprint, leases};
+use self::border_states::clear_zone;
 use self::borders::Borders;
 use self::handoff::{receive_entity, receive_offline_character, return_orphan};
 use self::leases::Leases;
 pub use self::member::ClusterMember;
 use self::peers::Peers;
+use crate::characters::Scores;
 use crate::input::ClusterInput;
 use crate::sessions::{SessionTable, Sessions};
 use crate::simulation::Simulation;
@@ -85,6 +88,7 @@ impl Cluster {
         }
         if let Some(global_shard) = delivery.global_shard {
             self.leases.take_global_shard(*global_shard, sim);
+            clear_zone(sim.rules.nowhere_zone(), sim);
             (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
             self.peers.unsynced.extend(&self.leases.plan.peers);
         }
@@ -132,13 +136,21 @@ impl Cluster {
     pub fn end_tick(
         &mut self,
         sessions: &mut Sessions,
+        scores: BTreeMap<EntityId, Scores>,
         sim: &mut Simulation,
     ) -> Box<ClusterChanges> {
         self.leases.end_tick(&mut sessions.table, sim);
         let now = sim.now();
         let (posted, signals) = sim.mail.export(now, |it| sim.directory.owns_envelope(it));
-        let peer_updates =
-            self.peers.make_updates(signals, &self.leases.plan, &mut self.borders, sessions, sim);
+        sim.restated.sort_unstable();
+        let peer_updates = self.peers.make_updates(
+            (signals, scores),
+            &self.leases.plan,
+            &mut self.borders,
+            sessions,
+            sim,
+        );
+        sim.restated.clear();
         let Simulation { directory, commits, .. } = sim;
         let is_short = directory.next_id + ID_BLOCK / 2 > commits.meta.id_limit;
         let wants_ids = is_short && !mem::replace(&mut self.has_asked_for_ids, true);

@@ -1,4 +1,4 @@
-//! What worlds send each other directly, at the end of each tick: bodies near their borders, signals, and
+//! What worlds send each other directly, at the end of each tick: what is near their borders, signals, scores, and
 //! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
 //! ends blind to each other.
 
@@ -7,11 +7,12 @@ use std::mem;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::ClusterNodeId;
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
 use super::borders::Borders;
+use crate::characters::Scores;
 use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
 use crate::sessions::Sessions;
 use crate::simulation::Simulation;
@@ -53,12 +54,13 @@ impl Peers {
         let is_due = |it: &mut PeerUpdate| it.tick <= last || it.tick > last + MAX_EARLY_TICKS;
         for mut update in self.inbox.extract_if(.., is_due) {
             update.border.retain(|&(zone, _)| sim.is_remote(zone));
+            update.states.retain(|it| sim.is_remote(it.zone));
             borders.apply_update(&mut update, sim);
             self.signals.extend(update.signals);
             if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
                 (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
                 (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
-                sim.commits.meta.instances = state.instances;
+                (sim.commits.meta.instances, sessions.leaders) = (state.instances, state.leaders);
             }
         }
         let life = sim.rules.rate.ticks(BROADCAST_LIFE);
@@ -81,7 +83,7 @@ impl Peers {
     /// This tick's update for each world that there is something to send to, encoded.
     pub fn make_updates(
         &mut self,
-        signals: Vec<Envelope>,
+        (signals, mut scores): (Vec<Envelope>, BTreeMap<EntityId, Scores>),
         plan: &LeasePlan,
         borders: &mut Borders,
         sessions: &Sessions,
@@ -93,8 +95,10 @@ impl Peers {
         let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
         for &peer in &plan.peers {
             let is_unsynced = self.unsynced.remove(&peer);
-            let mut update =
-                borders.make_update(peer, is_unsynced || sim.commits.is_checkpoint(), sim);
+            let mut update = borders.make_update(peer, is_unsynced, sim);
+            if plan.owners.get(&LeaseId::GLOBAL_SHARD) == Some(&peer) {
+                update.scores = mem::take(&mut scores);
+            }
             if directory.has_global_shard() {
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
                 update.names = if is_unsynced { directory.names.all() } else { names.clone() };

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::geometry::{
     bearing, between, distance_squared, length, scale_vector, turn, with_length,
 };
+use zonecast_maths::terrain::{Solid, TerrainView};
 use zonecast_protocol::link::VisibleSet;
 use zonecast_protocol::{EntityId, Moment};
 
@@ -39,9 +40,9 @@ const MAX_RANGE: i32 = metres(1_000);
 pub struct Ray {
     /// Where it stopped: at a body, at a wall, or at the end of its range.
     pub end: IVec2,
-    /// The first body it hit, where the shooter saw it.
+    /// The first body it hit, solid or not, where the shooter saw it.
     pub hit: Option<Other>,
-    /// Whether a wall stopped it.
+    /// Whether a wall stopped it, or a solid entity that shots cannot hit.
     pub hit_wall: bool,
 }
 
@@ -108,7 +109,7 @@ impl<'a> Seen<'a> {
         seen.time = client_view.seen.clamp(earliest, latest);
         if client_view.at > latest {
             // The command runs before this tick's move, part of which its player has already drawn.
-            let next = run.body.stepped(run.view.step(run.space)).position;
+            let next = run.body.stepped(run.view.step(run.terrain())).position;
             seen.origin =
                 between(seen.origin, next, (client_view.at.0 - latest.0).min(Moment::PER_TICK));
         } else {
@@ -190,8 +191,8 @@ impl<'a> Seen<'a> {
     pub fn ray(&self, target: IVec2, range: i32) -> Ray {
         let from = self.origin();
         let reach = from + with_length(target.saturating_sub(from), range.clamp(0, MAX_RANGE));
-        let wall = self.run.map().terrain.ray(from, reach);
-        let end = wall.unwrap_or(reach);
+        let wall = self.terrain().cast(from, reach, |_| true);
+        let end = wall.map_or(reach, |(point, _)| point);
         let span = (end - from).as_i64vec2();
         let level = self.origin.z + self.run.view.rules.kind(self.run.kind).body.height / 2;
         let bodies = self.bodies(from.min(end), from.max(end));
@@ -205,10 +206,17 @@ impl<'a> Seen<'a> {
         match first(0).or_else(|| first(GRACE_MM)) {
             Some((distance, pose)) => Ray {
                 end: from + scale_vector(span, distance, length(span)).as_ivec2(),
-                hit: Some(Other::of(pose, &self.run.view)),
+                hit: Some(self.other(pose)),
                 hit_wall: false,
             },
-            None => Ray { end, hit: None, hit_wall: wall.is_some() },
+            None => {
+                let hit = wall.and_then(|(_, obstacle)| self.solid_pose(obstacle?.id?, end));
+                Ray {
+                    end,
+                    hit_wall: wall.is_some() && hit.is_none(),
+                    hit: hit.map(|it| self.other(&it)),
+                }
+            }
         }
     }
 
@@ -224,17 +232,18 @@ impl<'a> Seen<'a> {
     /// # Ok(()) }
     /// ```
     pub fn circle(&self, centre: IVec2, radius: i32) -> Vec<Other> {
-        let (terrain, radius) = (&self.run.map().terrain, radius.clamp(0, MAX_RANGE));
+        let (terrain, radius) = (self.terrain(), radius.clamp(0, MAX_RANGE));
         let (min, max) = (terrain.layout().min, terrain.layout().max);
         let centre = centre.clamp(min - 2 * MAX_RANGE, max + 2 * MAX_RANGE);
         let distance = |pose: &Pose| distance_squared(pose.position.truncate(), centre);
         let mut bodies = self.bodies(centre - radius, centre + radius);
         bodies.retain(|pose| {
             distance(pose) <= i64::from(radius + pose.radius).pow(2)
-                && terrain.ray(centre, pose.position.truncate()).is_none()
+                && terrain.is_in_sight(centre, pose.position.truncate())
         });
+        bodies.extend(self.solids(centre, radius));
         bodies.sort_by_key(|pose| (distance(pose), pose.id));
-        bodies.iter().map(|pose| Other::of(pose, &self.run.view)).collect()
+        bodies.iter().map(|pose| self.other(pose)).collect()
     }
 
     /// The bodies that touch a cone from the origin towards `target`, nearest first. `degrees` is
@@ -279,9 +288,55 @@ impl<'a> Seen<'a> {
     /// # Ok(()) }
     /// ```
     pub fn confirms(&self, victim: EntityId, point: IVec2, range: i32) -> bool {
+        let is_solid_hit = || {
+            let mut near =
+                self.terrain().solids_in(point - GRACE_MM as i32, point + GRACE_MM as i32);
+            near.any(|(id, solid)| id == victim.0 && self.reaches(self.origin(), point, solid))
+                && self.solid_pose(victim.0, point).is_some()
+        };
         distance_squared(point, self.origin()) <= i64::from(range.clamp(0, MAX_RANGE)).pow(2)
-            && self.run.map().terrain.ray(self.origin(), point).is_none()
-            && self.bodies(point, point).iter().any(|pose| pose.id == victim)
+            && (self.terrain().ray(self.origin(), point).is_none()
+                && self.bodies(point, point).iter().any(|pose| pose.id == victim)
+                || is_solid_hit())
+    }
+
+    /// The solids and tiles that were on that screen.
+    fn terrain(&self) -> TerrainView<'a> {
+        self.run.terrain().on(self.time.floor().0 + 1)
+    }
+
+    fn other(&self, pose: &Pose) -> Other {
+        let HandlerRun { view, space, .. } = self.run;
+        let segment = view.find_within(*space, pose.id, pose.position.truncate(), i32::MAX);
+        Other::of(pose, segment.map_or(IVec3::ZERO, |it| it.velocity_at(view.latest())), view)
+    }
+
+    /// A solid entity, if it is still there and shots can hit it.
+    fn solid_pose(&self, id: u64, near: IVec2) -> Option<Pose> {
+        let HandlerRun { view, space, .. } = self.run;
+        let pose = view.find(view.latest(), *space, EntityId(id), near);
+        pose.filter(|it| it.is_solid && it.hittable && it.id != self.run.id)
+    }
+
+    /// Whether nothing else shields a point of a solid. One on its corner is also on its neighbour's.
+    fn reaches(&self, from: IVec2, point: IVec2, solid: &Solid) -> bool {
+        let before = point + with_length(from - point, GRACE_MM as i32);
+        solid.blocks && self.terrain().cast(from, before, |other| other != solid).is_none()
+    }
+
+    /// The solid entities that touch a circle, and are not shielded from its centre.
+    fn solids(&self, centre: IVec2, radius: i32) -> Vec<Pose> {
+        let mut near = Vec::from_iter(self.terrain().solids_in(centre - radius, centre + radius));
+        near.sort_unstable_by_key(|&(id, _)| id);
+        near.dedup_by_key(|&mut (id, _)| id);
+        self.run.charge(near.len() as u32);
+        let touched = near.into_iter().filter_map(|(id, solid)| {
+            let point = solid.nearest_point(centre);
+            let is_touched = distance_squared(point, centre) <= i64::from(radius).pow(2);
+            (is_touched && self.reaches(centre, point, solid))
+                .then(|| self.solid_pose(id, point))?
+        });
+        touched.collect()
     }
 
     fn spans(&self, pose: &Pose, level: i32) -> bool {
@@ -300,7 +355,7 @@ impl<'a> Seen<'a> {
         }
     }
 
-    /// The bodies that may touch a box, each where it was drawn.
+    /// The bodies other than solids that may touch a box, each where it was drawn.
     fn bodies(&self, min: IVec2, max: IVec2) -> Vec<Pose> {
         let HandlerRun { view, space, client_view, .. } = self.run;
         let drawn_elsewhere =
@@ -310,6 +365,7 @@ impl<'a> Seen<'a> {
         let accurate = self
             .run
             .within(tick, min - margin, max + margin)
+            .map(|segment| segment.pose_at(tick))
             .filter(|pose| drawn_elsewhere.binary_search_by_key(&pose.id, |&(id, _)| id).is_err())
             .filter(|pose| self.was_shown(pose))
             .map(|pose| Pose { position: self.position(&pose, self.time), ..pose });
@@ -327,7 +383,9 @@ impl<'a> Seen<'a> {
         let others = accurate
             .chain(as_drawn)
             .filter(|pose| pose.id != self.run.id && pose.id != self.shooter);
-        others.filter(|pose| pose.hittable && touches(pose) && is_unchanged(pose)).collect()
+        others
+            .filter(|pose| pose.hittable && !pose.is_solid && touches(pose) && is_unchanged(pose))
+            .collect()
     }
 
     fn was_shown(&self, pose: &Pose) -> bool {

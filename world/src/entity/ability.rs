@@ -25,8 +25,8 @@ pub(super) fn use_ability<C: Character>(
     cooldowns.push((name.clone(), tick + *cooldown));
     run.meta_mut().cooldowns = cooldowns.into();
 
-    let (body, context) =
-        (&mut run.body, view.rules.rate.step_to(tick, &view.rules.map(run.space).terrain));
+    let terrain = view.terrain(run.space).for_walker(run.id.0, &*run.meta);
+    let (body, context) = (&mut run.body, view.rules.rate.step_to(tick, terrain));
     let mut effects = body.effects().clone();
     motion.start((&mut body.kinetics, &mut effects), body.intent, &body.movement, context)?;
     body.set_effects(&effects, tick);

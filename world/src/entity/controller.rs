@@ -10,13 +10,13 @@ use zonecast_maths::geometry::{distance_squared, length};
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
 use zonecast_protocol::link::PlayerCommand;
-use zonecast_protocol::saved::SavedCharacter;
+use zonecast_protocol::saved::{ReplyTo, SavedCharacter};
 use zonecast_protocol::upstream::{Delivery, Input};
 use zonecast_protocol::{Close, EntityId, SessionKey, Space, Tick, TickRate};
 
 use super::triggers::TriggerState;
 use crate::handler::PlayerInfo;
-use crate::limits::CommandUsage;
+use crate::limits::{CommandUsage, MAX_REASON_BYTES};
 use crate::space::BodyState;
 
 /// A held direction lapses after this, so a frozen tab does not walk on for ever.
@@ -43,7 +43,8 @@ pub(crate) enum CommandStatus {
     Run,
     /// It has run before, with this result.
     Repeat(u64, Verdict),
-    /// It is ahead of one that was lost. The client sends both again after its next welcome.
+    /// It awaits another entity's answer. Or it is ahead of one that was lost, and the client sends both again after
+    /// its next welcome.
     Ignore,
 }
 
@@ -56,6 +57,8 @@ pub(crate) struct PlayerController {
     pub triggers: TriggerState,
     /// Whether anyone has logged in since it came into the world.
     pub has_joined: bool,
+    /// Whether the rankings have yet to be told its scores.
+    pub is_rescored: bool,
     pub usage: CommandUsage,
     /// Its gateway refuses volatile commands until then.
     throttled_until: Tick,
@@ -88,6 +91,7 @@ impl PlayerController {
             player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
             has_joined: false,
+            is_rescored: true,
             usage: CommandUsage::default(),
             throttled_until: Tick(0),
             character,
@@ -249,15 +253,46 @@ impl PlayerController {
         }
     }
 
+    /// Who waits for a command's result, if its client does.
+    pub fn reply_to(&self, character: EntityId, delivery: Delivery) -> Option<ReplyTo> {
+        let stream = self.character.stream;
+        match delivery {
+            Delivery::Durable { seq, .. } => Some(ReplyTo::Call { character, stream, seq }),
+            Delivery::Volatile { reference: 0 } => None,
+            Delivery::Volatile { reference } => Some(ReplyTo::Ask { character, stream, reference }),
+        }
+    }
+
+    /// A command has run. If it is a call, it is ignored from now on until it has a reply.
+    pub fn note_run(&mut self, delivery: Delivery) {
+        if let Delivery::Durable { seq, .. } = delivery {
+            self.character.last_call = seq;
+        }
+    }
+
     /// Notes a command's result, and returns what to tell the client.
-    pub fn finish_command(&mut self, delivery: Delivery, mut verdict: Verdict) -> Option<Private> {
+    pub fn finish_command(&mut self, delivery: Delivery, verdict: Verdict) -> Option<Private> {
+        self.note_run(delivery);
+        self.answer(delivery, verdict)
+    }
+
+    /// The same for a result that comes later. One for an earlier login has nobody waiting for it.
+    pub fn take_answer(&mut self, reply_to: ReplyTo, verdict: Verdict) -> Option<Private> {
+        let (stream, delivery) = match reply_to {
+            ReplyTo::Call { stream, seq, .. } => (stream, Delivery::Durable { seq, ack: 0 }),
+            ReplyTo::Ask { stream, reference, .. } => (stream, Delivery::Volatile { reference }),
+            ReplyTo::Route { .. } => return None,
+        };
+        (stream == self.character.stream).then(|| self.answer(delivery, verdict))?
+    }
+
+    fn answer(&mut self, delivery: Delivery, mut verdict: Verdict) -> Option<Private> {
         if let Err(reason) = &mut verdict {
             // A reason can quote the command, and 64 of them are saved with the character.
-            reason.truncate(reason.floor_char_boundary(256));
+            reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
         }
         match delivery {
             Delivery::Durable { seq, .. } => {
-                self.character.last_call = seq;
                 self.character.replies.push((seq, verdict.clone()));
                 Some(Private::Reply(seq, verdict))
             }
@@ -275,8 +310,14 @@ impl PlayerController {
         self.last_sent = None;
     }
 
-    /// The truth about the body at the end of `now`, if the client needs it. It lacks the cooldowns.
-    pub fn own_state(&mut self, body: &BodyState, now: Tick, rate: TickRate) -> Option<Own> {
+    /// The truth about the body at the end of `now`, if the client needs it.
+    pub fn own_state(
+        &mut self,
+        body: &BodyState,
+        now: Tick,
+        rate: TickRate,
+        cooldowns: impl FnOnce() -> Vec<(u8, Tick)>,
+    ) -> Option<Own> {
         let needed = self.last_sent.as_ref().is_none_or(|last_sent| {
             let has_changed = last_sent.kinetics != body.kinetics || last_sent.ack != self.ack;
             let travelled = distance_squared(last_sent.kinetics.position.truncate(), body.ground());
@@ -295,7 +336,7 @@ impl PlayerController {
                     movement: body.movement,
                     late_inputs: self.late_inputs,
                     effects: body.effects().clone(),
-                    cooldowns: Vec::new(),
+                    cooldowns: cooldowns(),
                 })
                 .clone()
         })
@@ -360,7 +401,9 @@ mod tests {
                 );
                 controller.apply_inputs(&mut body, now, rate);
                 assert_eq!(
-                    controller.own_state(&body, now, rate).map(|own| (own.ack, own.facing)),
+                    controller
+                        .own_state(&body, now, rate, Vec::new)
+                        .map(|own| (own.ack, own.facing)),
                     Some((seq, seq as u8))
                 );
 

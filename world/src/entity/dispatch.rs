@@ -39,6 +39,19 @@ pub(crate) struct Typed<E>(
     pub fn(&mut E, &EntityInput, KindHandlers, &mut HandlerRun) -> Outcome,
 );
 
+/// The engine's own kinds have no handlers.
+pub(crate) struct Inert;
+
+impl Behaviour for Inert {
+    fn handle(&mut self, _: &EntityInput, _: KindHandlers, _: &mut HandlerRun) -> Outcome {
+        refuse("this kind takes no mail")
+    }
+
+    fn changed_fields(&mut self, _: &[Raw]) -> Option<Arc<[Raw]>> {
+        None
+    }
+}
+
 /// Runs the handlers that every kind has.
 pub(crate) fn handle_common<E: Entity>(
     entity: &mut E,
@@ -77,8 +90,8 @@ pub(crate) fn handle_common<E: Entity>(
             players.insert(players.partition_point(|&other| other < player), player);
             entity.on_near(player, ctx)
         }
-        Topic::Service | Topic::Room | Topic::SessionCommand => {
-            unreachable!("the mail queue gives these to no entity")
+        Topic::Service | Topic::Room | Topic::SessionCommand | Topic::Answer => {
+            unreachable!("these reach no handler")
         }
     }
 }

@@ -8,19 +8,17 @@ use glam::IVec2;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::prefetch;
-use zonecast_protocol::changes::{Audience, Batch, Change, Private, PublishedEvent};
+use zonecast_protocol::changes::{Audience, Batch, Change, Footprint, Private, PublishedEvent};
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
-use zonecast_protocol::saved::{EntityMeta, Record, Timer, Timers, Topic, TransformDelta};
+use zonecast_protocol::saved::{EntityMeta, ReplyTo, Timer, Timers, Topic};
 use zonecast_protocol::upstream::Delivery;
 use zonecast_protocol::{EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick};
 
 use super::controller::PlayerController;
-use crate::rules::{Mismatch, RuleTables, Visibility};
-use crate::space::{
-    Area, BodyState, PathFollower, Pose, PoseStatus, Segment, free_if_shut_in, walls_at,
-};
+use crate::rules::{EDIT_FIELD, RuleTables, Visibility};
+use crate::space::{Area, BodyState, PathFollower, Placed, Pose, PoseStatus, Segment, walls_at};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LiveEntity {
@@ -38,8 +36,18 @@ pub(crate) struct LiveEntity {
     pub follower: Option<Box<PathFollower>>,
     /// Where it goes at the end of this tick.
     pub destination: Option<(Space, IVec2)>,
-    /// Whether it waits to be spawned.
+    /// Whether it waits to be spawned, or only carries an edit of tiles.
     pub is_spawn_pending: bool,
+    /// Whether it is a square of tiles.
+    pub is_tiles: bool,
+    /// As observers have it; `None` if it has never done anything to the terrain.
+    pub footprint: Option<Box<Footprint>>,
+    /// Whether its public state may have changed since that was last written.
+    pub is_restated: bool,
+    /// Whether it has been put where it stands by something that knows nothing of solids and tiles.
+    pub needs_spot: bool,
+    /// Whether it keeps apart, and other bodies changed its last step.
+    pub is_jostled: bool,
     /// Whether it has just come from the disk, and so the players that were near it have gone.
     pub is_loaded: bool,
     /// The motion that observers have; `None` until it is first published.
@@ -55,7 +63,7 @@ pub(crate) struct LiveEntity {
     pub unsaved: bool,
     /// Whether its record lacks only what an earlier release did not save. That can wait for its turn.
     pub is_outdated: bool,
-    /// Whether its heading or its timers have changed, for which a [`TransformDelta`] will do.
+    /// Whether its heading or its timers have changed, for which a `TransformDelta` will do.
     pub(super) steered: bool,
     /// Whether a handler on this tick has done more than follow a timer by steering and setting timers. One
     /// that has not may wait for a checkpoint, since running it again after a crash repeats nothing.
@@ -79,7 +87,10 @@ impl LiveEntity {
         at: IVec2,
     ) -> LiveEntity {
         let (map, is_character) = (rules.map(space), kind == rules.character.0);
-        let at = map.spot(at, rules.movement(kind).radius);
+        let is_tiles = Some(kind) == rules.tiles_kind;
+        let mut body = rules.body(kind, at);
+        let at = body.place_for(at, &map.terrain.view());
+        body.kinetics.position = at.extend(0);
         let meta = EntityMeta {
             home: at,
             is_placed: Some(false),
@@ -91,14 +102,19 @@ impl LiveEntity {
         LiveEntity {
             id,
             kind,
-            body: rules.body(kind, at),
+            body,
+            is_spawn_pending: is_tiles && fields[EDIT_FIELD] != Raw::nil(),
             fields,
             timers: Timers::new(),
             controller: None,
             meta: Arc::new(meta),
             follower: None,
             destination: None,
-            is_spawn_pending: false,
+            is_tiles,
+            footprint: None,
+            is_restated: true,
+            needs_spot: true,
+            is_jostled: false,
             is_loaded: false,
             published: None,
             published_snaps: 0,
@@ -116,98 +132,13 @@ impl LiveEntity {
         }
     }
 
-    /// Brings a saved entity back. If the map has changed under it, it moves to the nearest free place,
-    /// and a character who has been shut in moves to a start.
-    pub fn load(
-        rules: &RuleTables,
-        space: Space,
-        record: Record,
-    ) -> Result<LiveEntity, Vec<Mismatch>> {
-        let (kind, fields) = check_record(rules, &record)?;
-        let (map, at) = (rules.map(space), record.position.truncate());
-        let mut entity = LiveEntity::new(rules, space, record.id, kind, fields, at);
-        let body = &mut entity.body;
-        let saved = BodyState {
-            movement: record.movement.unwrap_or(body.movement),
-            hittable: record.hittable,
-            ..body.clone()
-        };
-        let mut meta = EntityMeta {
-            is_placed: Some(rules.is_placed(&record)),
-            own_body: record.entity_meta.own_body.or(Some(saved.differences(body))),
-            ..EntityMeta::clone(&record.entity_meta)
-        };
-        body.take_parts(&saved, meta.own_body.unwrap_or_default());
-        (body.intent.facing, body.intent.direction) = (record.facing, record.direction);
-        let mut ground = map.spot(at, body.movement.radius);
-        if record.character.is_some() {
-            ground = free_if_shut_in(map, record.id, ground, body.movement.radius, &mut meta.walls);
-        }
-        body.kinetics.position = ground.extend(0);
-        entity.is_outdated = meta != *record.entity_meta;
-        entity.unsaved = ground != at
-            || record.map != map.name
-            || entity.is_outdated && record.character.is_some();
-        entity.is_loaded = true;
-        entity.is_spawn_pending = record.timers.iter().any(|timer| timer.topic == Topic::Spawn);
-        (entity.timers, entity.meta) = (record.timers.into_iter().collect(), Arc::new(meta));
-        entity.controller =
-            record.character.map(|character| Box::new(PlayerController::new(character)));
-        Ok(entity)
-    }
-
-    pub fn record(&mut self, rules: &RuleTables, space: Space) -> Record {
-        let (kind, TransformDelta { position, facing, direction, timers }) =
-            (rules.kind(self.kind), self.delta());
-        (self.unsaved, self.is_outdated) = (false, false);
-        Record {
-            id: self.id,
-            kind: kind.name.clone(),
-            version: rules.migrations.version(),
-            map: rules.map(space).name.clone(),
-            instance: space.instance,
-            position,
-            facing,
-            direction,
-            movement: Some(self.body.movement).filter(|own| *own != rules.movement(self.kind)),
-            hittable: self.body.hittable,
-            state: kind.to_saved(&self.fields),
-            entity_meta: self.meta.clone(),
-            timers: timers.into_vec(),
-            character: self.controller.as_ref().map(|it| it.character.clone()),
-        }
-    }
-
-    /// Its record at the end of `now`, with its unsaved fields too.
-    pub fn inspect(&self, rules: &RuleTables, space: Space, now: Tick) -> Record {
-        let record = self.clone().record(rules, space);
-        let names = rules.kind(self.kind).fields.iter().map(|field| field.name);
-        let position = self.ground_at(now).extend(record.position.z);
-        Record { position, state: Raw::of_map(names.zip(&*self.fields)), ..record }
-    }
-
-    pub fn delta(&mut self) -> TransformDelta {
-        (self.steered, self.moved_since_save) = (false, false);
-        TransformDelta {
-            position: self.body.position(),
-            facing: self.body.intent.facing,
-            direction: if self.controller.is_some() {
-                IVec2::ZERO
-            } else {
-                self.body.intent.direction
-            },
-            timers: self.timers.clone(),
-        }
-    }
-
-    /// Adds what the disk lacks of it to the tick's commit.
-    pub fn save(&mut self, rules: &RuleTables, checkpoint: bool, batch: &mut Batch) {
-        let is_wanted = std::mem::take(&mut self.has_acted) || checkpoint;
-        if self.unsaved {
-            batch.saves.push((self.id, Some(self.record(rules, batch.zone.space))));
-        } else if is_wanted && self.steered || checkpoint && self.moved_since_save {
-            batch.deltas.push((self.id, self.delta()));
-        }
+    /// One that a map starts with.
+    pub fn placed(rules: &RuleTables, space: Space, id: EntityId, placed: Placed) -> LiveEntity {
+        let mut entity = LiveEntity::new(rules, space, id, placed.kind, placed.fields, placed.at);
+        let meta = Arc::make_mut(&mut entity.meta);
+        (meta.is_placed, meta.object) =
+            (Some(true), placed.object.filter(|_| space.instance == 0).map(Box::new));
+        entity
     }
 
     /// Whether the next checkpoint has to save it or record its checksum, even if it is left alone.
@@ -226,7 +157,7 @@ impl LiveEntity {
     pub fn pose(&self) -> Pose {
         let BodyState { movement, hittable, snaps, discontinuities, .. } = self.body;
         let (id, kind, position) = (self.id, self.kind, self.body.position());
-        let status = match (self.is_spawn_pending, &self.meta.visible_to) {
+        let status = match (self.is_spawn_pending || self.is_tiles, &self.meta.visible_to) {
             (true, _) => PoseStatus::SpawnPending,
             (false, Some(_)) => PoseStatus::Hidden,
             (false, None) => PoseStatus::Shown,
@@ -237,6 +168,8 @@ impl LiveEntity {
             kind,
             position,
             radius: movement.radius,
+            facing: self.body.intent.facing,
+            is_solid: self.has_solid(),
             hittable,
             snaps,
             discontinuities,
@@ -247,13 +180,14 @@ impl LiveEntity {
     /// Keeps it out of the world until a tick.
     pub fn delay_spawn(&mut self, due: Tick) {
         self.is_spawn_pending = true;
-        self.set_timer(Timer { due, topic: Topic::Spawn, mail: Raw::nil() });
+        self.set_timer(Timer::new(due, Topic::Spawn, Raw::nil()));
     }
 
     /// Puts it at a point of another map, or of the same one, as if it were new there.
     pub fn travel_to(&mut self, at: IVec2, now: Tick) {
         Arc::make_mut(&mut self.meta).arrived = now;
         self.body.teleport(at);
+        self.needs_spot = true;
         (self.body.intent.direction, self.body.effects) = (IVec2::ZERO, None);
         self.drop_goal();
         (self.published, self.segment, self.unsaved) = (None, None, true);
@@ -314,7 +248,7 @@ impl LiveEntity {
         }
         let before = std::mem::replace(&mut self.meta, meta);
         let after = &*self.meta;
-        self.unsaved = true;
+        (self.unsaved, self.is_restated) = (true, true);
         if after.goal != before.goal {
             self.follower = None;
         }
@@ -323,6 +257,8 @@ impl LiveEntity {
         }
         if (&after.groups, after.party) != (&before.groups, before.party) {
             self.send_private(Private::Groups(self.groups()), batch);
+            // Other doors are open to it.
+            self.controller.iter_mut().for_each(|it| it.invalidate_prediction());
         }
     }
 
@@ -343,28 +279,6 @@ impl LiveEntity {
         let calls = self.controller.as_ref().map(|p| (p.character.stream, p.character.last_call));
         FxBuildHasher.hash_one((&self.body, &self.fields, &self.timers[..], &self.meta, calls))
             as u32
-    }
-
-    /// The engine's own timers are one to a topic: the first that is set stands.
-    pub fn set_timer(&mut self, timer: Timer) {
-        if timer.topic != Topic::Game && self.timers.iter().any(|set| set.topic == timer.topic) {
-            return;
-        }
-        self.timers.insert(self.timers.partition_point(|other| other.due <= timer.due), timer);
-        self.steered = true;
-    }
-
-    /// Takes the timers that are due.
-    pub fn take_due_timers(&mut self, now: Tick, each: impl FnMut(Timer)) {
-        let count = self.timers.iter().take_while(|timer| timer.due <= now).count();
-        if count == 0 {
-            return;
-        }
-        if self.timers[..count].iter().any(|timer| timer.topic == Topic::Spawn) {
-            (self.is_spawn_pending, self.needs_publishing) = (false, true);
-        }
-        self.timers.drain(..count).for_each(each);
-        self.steered = true;
     }
 
     /// Tells the player something, if one is logged in.
@@ -390,6 +304,16 @@ impl LiveEntity {
         }
     }
 
+    /// Takes another entity's answer to a command that it has forwarded.
+    pub fn take_answer(&mut self, reply_to: ReplyTo, verdict: Verdict, batch: &mut Batch) {
+        self.unsaved = true;
+        if let Some(private) =
+            self.controller.as_mut().and_then(|it| it.take_answer(reply_to, verdict))
+        {
+            self.send_private(private, batch);
+        }
+    }
+
     /// Its radius, unless that is its kind's.
     pub(super) fn own_radius(&self, rules: &RuleTables) -> Option<i32> {
         Some(self.body.movement.radius).filter(|&own| own != rules.movement(self.kind).radius)
@@ -407,6 +331,7 @@ impl LiveEntity {
         self.unsaved |=
             body.discontinuities != before.discontinuities || body.movement != before.movement;
         self.steered |= body.intent != before.intent;
+        self.is_restated |= body.is_fixed && body != before;
         if let Some(controller) = self.controller.as_mut().filter(|_| body != before) {
             controller.invalidate_prediction();
         }
@@ -419,9 +344,15 @@ impl LiveEntity {
                 continue;
             }
             self.unsaved |= field.saved;
+            if let Some(controller) = &mut self.controller {
+                controller.is_rescored |= rules.rankings.contains(&index);
+            }
             let (number, value, saved) = (index as u8, fields[index].clone(), field.saved);
             match field.visibility {
-                Visibility::Public => batch.changes.push(Change::Field(self.id, number, value)),
+                Visibility::Public => {
+                    self.is_restated = true;
+                    batch.changes.push(Change::Field(self.id, number, value))
+                }
                 Visibility::Owner => {
                     self.send_private(Private::Field { field: number, value, saved }, batch)
                 }
@@ -429,34 +360,5 @@ impl LiveEntity {
             }
         }
         self.fields = fields;
-    }
-}
-
-/// A record's kind and fields, if the game can read it without losing anything.
-pub(crate) fn check_record(
-    rules: &RuleTables,
-    record: &Record,
-) -> Result<(KindId, Arc<[Raw]>), Vec<Mismatch>> {
-    // It is ahead of the world if a later game was stopped in the middle of a migration.
-    rules.migrations.check_reach(record.version).map_err(|cause| vec![Mismatch::other(cause)])?;
-    if record.entity_meta.rate != rules.rate {
-        let saved = record.entity_meta.rate.per_second();
-        return Err(vec![Mismatch::other(format!(
-            "a change to {saved} ticks a second was cut short: start once at that rate to finish it"
-        ))]);
-    }
-    let kind =
-        rules.kind_named(&record.kind).ok_or_else(|| vec![Mismatch::lost_kind(&record.kind)])?;
-    if record.character.is_some() && kind != rules.character.0 {
-        let cause = "it is a player's character, and this is no longer the players' kind";
-        return Err(vec![Mismatch::other(cause.into())]);
-    }
-    let timers = record.timers.iter().filter(|timer| timer.topic == Topic::Game);
-    let errors = timers.filter_map(|timer| (rules.kind(kind).check_mail)(&timer.mail).err());
-    let mismatches: Vec<_> =
-        errors.map(|it| Mismatch::changed_mail("a timer's mail", &it)).collect();
-    match rules.kind(kind).restore(&record.state) {
-        Ok(fields) if mismatches.is_empty() => Ok((kind, fields)),
-        restored => Err([restored.err().unwrap_or_default(), mismatches].concat()),
     }
 }

@@ -3,18 +3,22 @@
 mod ability;
 mod controller;
 mod dispatch;
+mod footprint;
 mod input;
 mod live;
 mod movement;
+mod record;
 mod state;
+mod timers;
 mod triggers;
 
 pub(crate) use self::controller::{CommandStatus, PlayerController, session_replaced};
 pub(crate) use self::dispatch::{
-    DecodeState, KindHandlers, Typed, handle_character, handle_common,
+    DecodeState, Inert, KindHandlers, Typed, handle_character, handle_common,
 };
 pub(crate) use self::input::{EntityInput, Hook};
-pub(crate) use self::live::{LiveEntity, check_record};
+pub(crate) use self::live::LiveEntity;
+pub(crate) use self::record::check_record;
 
 pub(crate) use self::state::{
     EntityHost, EntityState, HandlerCall, HandlerFailure, HandlerOutput, HandlerResult,

@@ -54,13 +54,7 @@ pub(crate) fn watchers_near(view: &WorldView, zone: ZoneKey) -> Vec<Watcher> {
 
 /// Tells a watcher that a player has come near, or has gone.
 pub(crate) fn proximity_notice(player: EntityId, watcher: EntityId, is_near: bool) -> Envelope {
-    Envelope {
-        from: player,
-        to: watcher,
-        stage: MailStage::Signal,
-        topic: Topic::Proximity,
-        mail: Raw::of(&is_near),
-    }
+    Envelope::new(player, watcher, MailStage::Signal, Topic::Proximity, Raw::of(&is_near))
 }
 
 /// The areas that one character is in, and the entities that have noticed it.

@@ -36,7 +36,8 @@ use crate::space::{Area, Body};
 /// }
 /// ```
 pub trait Entity: State {
-    /// What entities send each other and themselves: usually one enum for the whole game.
+    /// What this kind is sent, by others and by its own timers. A small game has one enum for all its kinds. Kinds
+    /// with different ones reach each other by [`Address`](crate::game::Address).
     type Mail: Serialize + DeserializeOwned;
 
     /// The body that each one starts with.
@@ -83,8 +84,8 @@ pub trait Entity: State {
         refuse("this kind takes no mail")
     }
 
-    /// Takes back mail that was refused or had no recipient. If this refuses too, the mail is
-    /// saved for the operator.
+    /// Takes back mail that was refused or had no recipient, as [`Context::why_returned`] says. If this refuses
+    /// too, the mail is saved for the operator.
     ///
     /// ```
     /// # use zonecast::*;
@@ -182,7 +183,7 @@ pub enum Walked {
     /// There is no way there, or none that a search of reasonable size finds. A character sets out for
     /// the nearest point that it can reach, and any other entity stays where it is.
     Blocked,
-    /// The entity that it followed has gone, hidden, or got more than a zone's width away.
+    /// The entity that it followed has gone, hidden, or got out of range.
     Lost,
 }
 

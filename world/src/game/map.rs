@@ -1,5 +1,7 @@
 //! A map as a game describes it: its geometry, where players start, and what lives there.
 
+use std::sync::Arc;
+
 use glam::IVec2;
 use zonecast_maths::map::{Landmark, Layout, Projection, Surface, SurfaceArea, Wall};
 use zonecast_protocol::Raw;
@@ -22,6 +24,9 @@ pub struct Map {
     pub(crate) layout: Layout,
     pub(crate) features: MapFeatures,
     pub(crate) placements: Vec<MapEntity>,
+    pub(crate) tile_size: IVec2,
+    /// Each a kind's name, and the first and last tile of a rectangle. A later one lies on top.
+    pub(crate) tiles: Vec<(Arc<str>, IVec2, IVec2)>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +37,8 @@ pub(crate) struct MapEntity {
     pub at: IVec2,
     /// Where it was written, for messages.
     pub source: Option<String>,
+    /// Its id in the editor.
+    pub object: Option<u32>,
 }
 
 impl Map {
@@ -52,11 +59,10 @@ impl Map {
     /// let arena = Map::between("arena", IVec2::splat(metres(-25)), IVec2::splat(metres(25)));
     /// ```
     pub fn between(name: &str, min: IVec2, max: IVec2) -> Map {
-        let (name, (walls, landmarks, surfaces)) = (name.into(), Default::default());
-        let zone_size = metres(64);
         let layout =
-            Layout { name, min, max, zone_size, walls, landmarks, projection: None, surfaces };
-        Map { layout, features: MapFeatures::default(), placements: Vec::new() }
+            Layout { name: name.into(), min, max, zone_size: metres(64), ..Layout::default() };
+        let (features, placements, tiles) = Default::default();
+        Map { layout, features, placements, tile_size: IVec2::splat(metres(1)), tiles }
     }
 
     /// Adds a solid polygon. `tag` tells the page how to draw it.
@@ -105,6 +111,37 @@ impl Map {
             surface,
         });
         self
+    }
+
+    /// Covers the rectangle between two opposite corners with tiles of a kind that is listed with `Game::tile`.
+    /// Unlike walls and surfaces, they can be changed in play. They are 1 m square.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # let at = |x, y| IVec2::new(metres(x), metres(y));
+    /// # let mut mine = Map::new("mine", at(100, 100));
+    /// mine.fill("rock", at(0, 0), at(100, 100)).fill("", at(45, 45), at(55, 55));
+    /// ```
+    pub fn fill(&mut self, kind: &str, from: IVec2, to: IVec2) -> &mut Map {
+        let (min, max) = (from.min(to), from.max(to).saturating_sub(IVec2::ONE));
+        self.tiles.push((
+            kind.into(),
+            min.div_euclid(self.tile_size),
+            max.div_euclid(self.tile_size),
+        ));
+        self
+    }
+
+    /// Gives it a file's tiles, each as in `self.tiles`.
+    #[doc(hidden)]
+    pub fn set_tiles(&mut self, size: IVec2, tiles: Vec<(Arc<str>, IVec2, IVec2)>) {
+        (self.tile_size, self.tiles) = (size, tiles);
+    }
+
+    /// Says that an editor has given each of its entities an id, which [`Map::place_described`] is told.
+    #[doc(hidden)]
+    pub fn use_object_ids(&mut self) {
+        self.features.has_object_ids = true;
     }
 
     /// Adds a round place for the page to draw, and for
@@ -217,7 +254,13 @@ impl Map {
     pub fn place<E: Entity>(&mut self, entity: E, at: IVec2) -> &mut Map {
         let names = E::FIELDS.iter().map(|field| field.name.into());
         let fields = names.zip(fields_of(entity).iter().cloned()).collect();
-        self.placements.push(MapEntity { kind: E::KIND.into(), fields, at, source: None });
+        self.placements.push(MapEntity {
+            kind: E::KIND.into(),
+            fields,
+            at,
+            source: None,
+            object: None,
+        });
         self
     }
 
@@ -229,8 +272,15 @@ impl Map {
         fields: Vec<(String, Raw)>,
         at: IVec2,
         source: String,
+        object: Option<u32>,
     ) {
-        self.placements.push(MapEntity { kind: kind.into(), fields, at, source: Some(source) });
+        self.placements.push(MapEntity {
+            kind: kind.into(),
+            fields,
+            at,
+            source: Some(source),
+            object,
+        });
     }
 
     #[doc(hidden)]

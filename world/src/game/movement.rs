@@ -3,7 +3,7 @@
 use glam::IVec2;
 use serde::Serialize;
 use zonecast_maths::controller::{FULL, MAX_SPEED};
-use zonecast_maths::geometry::{bearing, length, with_length};
+use zonecast_maths::geometry::{bearing, heading, length, with_length};
 use zonecast_protocol::saved::Goal;
 use zonecast_protocol::{EntityId, Space};
 
@@ -24,6 +24,46 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     pub fn position(&self) -> IVec2 {
         self.run.body.ground()
+    }
+
+    /// How high above the ground its feet are.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn on_quake(ctx: &mut Context<()>, hp: &mut u16) {
+    /// if ctx.height() == 0 {
+    ///     *hp /= 2;
+    /// }
+    /// # }
+    /// ```
+    pub fn height(&self) -> i32 {
+        self.run.body.position().z
+    }
+
+    /// Where it looks, as a direction that is 1,000 long.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) {
+    /// let two_metres_ahead = ctx.position() + 2 * ctx.facing();
+    /// # }
+    /// ```
+    pub fn facing(&self) -> IVec2 {
+        with_length(heading(self.run.body.intent.facing), FULL)
+    }
+
+    /// How far it goes in a second, judged by its last step.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) -> Outcome {
+    /// if ctx.velocity() != IVec2::ZERO {
+    ///     return refuse("stand still to fish");
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn velocity(&self) -> IVec2 {
+        self.find(self.id()).map_or(IVec2::ZERO, |me| me.velocity)
     }
 
     /// Where it was spawned.
@@ -87,14 +127,14 @@ impl<M: Serialize> Context<'_, M> {
     /// # }
     /// ```
     pub fn walk_to(&mut self, point: IVec2) {
-        let (map, radius) = (self.run.map(), self.run.body.movement.radius);
-        let spot = map.terrain.spot_towards(point, self.position(), radius, |_| true);
+        let radius = self.run.body.movement.radius;
+        let spot = self.run.terrain().spot_towards(point, self.position(), radius, |_| true);
         self.run.charge(cost::PATH);
         self.set_goal(Some(Goal::Point(spot.unwrap_or(self.position()))));
     }
 
     /// Keeps within `distance` of another entity, around walls, until it is told to walk otherwise
-    /// or loses that entity.
+    /// or loses that entity, which it does beyond the reach of [`Context::find`].
     ///
     /// ```
     /// # use zonecast::*;
@@ -108,8 +148,19 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If this is a player's character.
     pub fn follow(&mut self, other: EntityId, distance: i32) {
-        assert!(self.run.player_info.is_none(), "a player's character cannot be made to follow");
         self.set_goal(Some(Goal::Entity(other, distance.max(0))));
+    }
+
+    /// Like [`Context::follow`], but it loses the entity once that is more than `range` away.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, thief: EntityId) {
+    /// ctx.follow_within(thief, metres(1), metres(20));
+    /// # }
+    /// ```
+    pub fn follow_within(&mut self, other: EntityId, distance: i32, range: i32) {
+        self.set_goal(Some(Goal::EntityWithin(other, distance.max(0), range)));
     }
 
     /// The entity that this one follows.
@@ -126,12 +177,17 @@ impl<M: Serialize> Context<'_, M> {
     /// ```
     pub fn following(&self) -> Option<EntityId> {
         match self.run.meta.goal? {
-            Goal::Entity(other, _) => Some(other),
+            Goal::Entity(other, _) | Goal::EntityWithin(other, ..) => Some(other),
             Goal::Point(_) => None,
         }
     }
 
     fn set_goal(&mut self, goal: Option<Goal>) {
+        let follows = !matches!(goal, None | Some(Goal::Point(_)));
+        assert!(
+            !follows || self.run.player_info.is_none(),
+            "a player's character cannot be made to follow"
+        );
         if self.run.meta.goal != goal {
             self.run.meta_mut().goal = goal;
         }
@@ -195,7 +251,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn push(&mut self, direction: IVec2, distance: i32) {
-        let context = self.run.view.step(self.run.space);
+        let context = self.run.view.step(self.run.terrain());
         let travel = |first: i32| {
             let steps =
                 std::iter::successors(Some(IVec2::new(first, 0)), |&it| Some(context.fade(it)));
@@ -211,7 +267,7 @@ impl<M: Serialize> Context<'_, M> {
         self.run.body.kinetics.push = with_length(push, speed as i32);
     }
 
-    /// Moves the body to `to` at once, or to the nearest place where it can stand.
+    /// Moves the body to `to` at once, or to the nearest place where it can stand. A solid one goes exactly there.
     ///
     /// ```
     /// # use zonecast::*;
@@ -220,7 +276,7 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn teleport(&mut self, to: IVec2) {
-        let spot = self.run.map().spot(to, self.run.body.movement.radius);
+        let spot = self.run.body.place_for(to, &self.run.terrain());
         self.run.body.teleport(spot);
     }
 
@@ -242,7 +298,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
-    /// dead. Its height stays that of its kind. The parts that differ from its kind's are saved, and
+    /// dead. Its height, and whether it flies or keeps apart, stay as its kind has them. The parts that differ from its kind's are saved, and
     /// the rest follow the kind when a later build changes that.
     ///
     /// ```
@@ -252,7 +308,16 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn set_body(&mut self, body: Body) {
-        self.run.body.movement = body.movement(self.run.view.rules.rate);
+        let (movement, before) =
+            (body.movement(self.run.view.rules.rate), self.run.body.movement.radius);
+        if movement.radius > before && !self.run.body.is_fixed && self.run.terrain().is_edited() {
+            let spot = self.run.terrain().make_room(self.position(), before, movement.radius);
+            self.run.body.kinetics.position = spot.extend(self.height());
+        }
+        self.run.body.movement = movement;
+        let usual = self.run.view.rules.kind(self.run.kind).body.half_size;
+        self.change_solid(|own| own.half_size = Some(body.half_size).filter(|it| *it != usual));
+        self.set_solid(body.is_solid);
         self.run.body.set_hittable(body.hittable);
         let own = self.run.body.differences(&self.run.view.rules.body(self.run.kind, IVec2::ZERO));
         if self.run.meta.own_body != Some(own) {

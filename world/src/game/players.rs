@@ -293,7 +293,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Hides this entity from every player who is in none of `groups`. They are sent nothing of it
-    /// and their shots pass through it. That is saved.
+    /// and their shots pass through it. While it is hidden it is not solid, for anyone. That is saved.
     ///
     /// ```
     /// # use zonecast::{Context, Group};

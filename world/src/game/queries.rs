@@ -6,9 +6,12 @@ use zonecast_maths::geometry::{distance_squared, length};
 use zonecast_protocol::EntityId;
 
 use super::context::Context;
-use crate::characters::Found;
+use crate::characters::{Found, Ranked};
 use crate::combat::{Lag, Seen};
 use crate::handler::{HandlerRun, Other};
+use crate::limits::cost;
+use crate::rules::State;
+use crate::space::Segment;
 
 impl<M: Serialize> Context<'_, M> {
     /// The other entities whose centres are within `radius`, nearest first.
@@ -25,20 +28,22 @@ impl<M: Serialize> Context<'_, M> {
     pub fn nearby(&self, radius: i32) -> Vec<Other> {
         let (HandlerRun { view, id, .. }, here) = (&*self.run, self.position());
         let reach = IVec2::splat(radius);
-        let poses =
+        let near =
             self.run.within(view.latest(), here.saturating_sub(reach), here.saturating_add(reach));
-        let mut found: Vec<_> = poses
-            .filter(|pose| pose.id != *id && pose.is_spawned())
-            .filter(|pose| {
-                distance_squared(pose.position.truncate(), here) <= i64::from(radius).pow(2)
+        let mut found: Vec<_> = near
+            .filter(|it| it.pose.id != *id && it.pose.is_spawned())
+            .filter(|it| {
+                distance_squared(it.pose_at(view.latest()).position.truncate(), here)
+                    <= i64::from(radius).pow(2)
             })
-            .map(|pose| Other::of(&pose, view))
+            .map(|it| self.other(it))
             .collect();
         found.sort_by_key(|other| (distance_squared(other.position, here), other.id));
         found
     }
 
-    /// The entity with this id, if it is on this map and within a zone's width.
+    /// The entity with this id, if it is on this map and within 64 m. With a view radius over 54 m, that is
+    /// the radius and 10 m more.
     ///
     /// ```
     /// # use zonecast::*;
@@ -48,9 +53,77 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn find(&self, id: EntityId) -> Option<Other> {
-        let HandlerRun { view, space, .. } = &*self.run;
-        let pose = view.find(view.latest(), *space, id, self.position());
-        pose.filter(|pose| pose.is_spawned()).map(|pose| Other::of(&pose, view))
+        self.find_within(id, i32::MAX)
+    }
+
+    /// Like [`Context::find`], if its centre is within `range`.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>, id: EntityId) -> Outcome {
+    /// let chest = ctx.find_within(id, metres(2)).ok_or("out of reach")?;
+    /// # Ok(()) }
+    /// ```
+    pub fn find_within(&self, id: EntityId, range: i32) -> Option<Other> {
+        self.run
+            .view
+            .find_within(self.run.space, id, self.position(), range)
+            .map(|it| self.other(&it))
+    }
+
+    fn other(&self, segment: &Segment) -> Other {
+        let view = &self.run.view;
+        Other::of(&segment.pose_at(view.latest()), segment.velocity_at(view.latest()), view)
+    }
+
+    /// Another entity's public fields as of the last tick, if it is an `E` that [`Context::find`] finds, or one
+    /// without a body. The result has no other fields, so reading one does not compile.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// #[derive(State, Default)]
+    /// struct Hare {
+    ///     #[state(public)]
+    ///     hp: u16,
+    ///     burrow: IVec2,
+    /// }
+    /// # fn handler(ctx: &mut Context<()>) {
+    /// let hares = ctx.nearby(metres(20)).into_iter().filter_map(|it| Some((ctx.read::<Hare>(it.id)?.hp, it.id)));
+    /// if let Some((_, weakest)) = hares.min() {
+    ///     ctx.follow(weakest, metres(1));
+    /// }
+    /// # }
+    /// ```
+    ///
+    /// ```compile_fail,E0609
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Hare { #[state(public)] hp: u16, burrow: IVec2 }
+    /// # fn handler(ctx: &mut Context<()>, hare: EntityId) {
+    /// ctx.read::<Hare>(hare).map(|it| it.burrow);
+    /// # }
+    /// ```
+    pub fn read<E: State>(&self, id: impl Into<EntityId>) -> Option<E::Public> {
+        let (HandlerRun { view, space, .. }, id) = (&*self.run, id.into());
+        let state = view
+            .public
+            .get(view.rules.nowhere_zone(), id)
+            .or_else(|| view.public.get(view.rules.zone_at(*space, self.find(id)?.position), id));
+        let state = state.filter(|it| *view.rules.kind(it.kind).name == *E::KIND)?;
+        self.run.charge(cost::of_size(state.fields.iter().map(|it| it.bytes().len()).sum()));
+        E::read_public(&state.fields).ok()
+    }
+
+    /// The first 100 of all characters, online or not, by a field that is listed with `Game::ranking`. It is up to
+    /// about a second old. [`Ranked`] has an example.
+    ///
+    /// # Panics
+    /// If the field is not listed.
+    pub fn ranking(&self, field: &str) -> &[Ranked] {
+        let view = &self.run.view;
+        let ranking = view.rules.ranking_named(field);
+        let ranking =
+            ranking.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking"));
+        view.global.leaders.get(ranking).map_or(&[], |leaders| leaders)
     }
 
     /// The character that its player called `name`, in any letter case, wherever it is and whether
@@ -97,7 +170,7 @@ impl<M: Serialize> Context<'_, M> {
         length(point.as_i64vec2() - self.position().as_i64vec2()).try_into().unwrap_or(i32::MAX)
     }
 
-    /// Whether no wall stands between this entity and `point`.
+    /// Whether no wall or solid stands between this entity and `point`. One that holds `point` is itself in sight.
     ///
     /// ```
     /// # use zonecast::*;
@@ -109,9 +182,9 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn can_see(&self, point: IVec2) -> bool {
-        let terrain = &self.run.map().terrain;
+        let terrain = self.run.terrain();
         let on_map = point.clamp(terrain.layout().min, terrain.layout().max) == point;
-        on_map && terrain.ray(self.position(), point).is_none()
+        on_map && terrain.is_in_sight(self.position(), point)
     }
 
     /// Whether `point` is inside a landmark with this tag.

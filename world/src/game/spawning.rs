@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_protocol::EntityId;
+use zonecast_protocol::{EntityId, Space};
 
 use super::context::Context;
 use super::entity::Entity;
 use crate::handler::HandlerEffect;
-use crate::rules::fields_of;
+use crate::limits::check_limit;
+use crate::rules::{Address, Refusal, fields_of};
 
 impl<M: Serialize> Context<'_, M> {
-    /// Makes a new entity at `at`, or at the nearest place where it can stand.
+    /// Makes a new entity at `at`, or at the nearest place where it can stand. A solid one goes exactly there,
+    /// whatever is in the way: [`Context::build`] looks first.
     ///
     /// ```
     /// # use zonecast::*;
@@ -44,15 +46,70 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn spawn_after<E: Entity>(&mut self, delay: Duration, entity: E, at: IVec2) -> EntityId {
+        self.spawn_in(self.run.space, delay, entity, at)
+    }
+
+    /// Like [`Context::spawn`], on a shared map. That is how an entity without a body puts one with a body in the
+    /// world. It appears on the next tick. It refuses if there is no such map.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Dragon {}
+    /// # impl Entity for Dragon { type Mail = (); }
+    /// # fn at_midnight(ctx: &mut Context<()>) -> Outcome {
+    /// ctx.spawn_on("peaks", Dragon {}, IVec2::splat(metres(80)))?;
+    /// # Ok(()) }
+    /// ```
+    pub fn spawn_on<E: Entity>(
+        &mut self,
+        map: &str,
+        entity: E,
+        at: IVec2,
+    ) -> Result<EntityId, Refusal> {
+        let space = self.run.view.rules.shared_map(map)?;
+        Ok(self.spawn_in(space, Duration::ZERO, entity, at))
+    }
+
+    fn spawn_in<E: Entity>(
+        &mut self,
+        space: Space,
+        delay: Duration,
+        entity: E,
+        at: IVec2,
+    ) -> EntityId {
         let rules = &self.run.view.rules;
         let kind = rules.kind_named(E::KIND).filter(|&kind| !rules.kind(kind).is_singleton);
         let kind = kind.unwrap_or_else(|| panic!("the game does not list the kind `{}`", E::KIND));
-        let is_placed = self.run.space != rules.nowhere() || !rules.kind(kind).body.is_solid;
-        assert!(is_placed, "an entity without a body has no map to spawn a `{}` on", E::KIND);
+        let has_map = space != rules.nowhere() || !E::BODY.is_on_map();
+        assert!(
+            has_map,
+            "an entity without a body has no map to spawn a `{}` on: use `spawn_on`",
+            E::KIND
+        );
+        if E::BODY.is_solid && E::BODY.is_on_map() {
+            // A successor takes the place of one that counts already.
+            let verdict = self.check_solid_count();
+            let is_allowed = verdict.is_ok() || self.run.body.is_fixed && at == self.home();
+            check_limit(is_allowed, || verdict.err().map(|it| it.0).unwrap_or_default());
+            if space == self.run.space && delay.is_zero() {
+                let solid = self.solid_of(E::BODY, at);
+                self.run.claims_mut().solids.push(solid);
+            }
+        }
         let (id, due) = (self.run.quota.take_id(), self.tick_after(delay));
-        let (fields, is_successor) =
-            (fields_of(entity), kind == self.run.kind && at == self.home());
-        self.run.effects.push(HandlerEffect::Spawn { id, kind, fields, at, due, is_successor });
+        let (fields, is_successor) = (
+            fields_of(entity),
+            kind == self.run.kind && space == self.run.space && at == self.home(),
+        );
+        self.run.effects.push(HandlerEffect::Spawn {
+            id,
+            kind,
+            fields,
+            space,
+            at,
+            due,
+            is_successor,
+        });
         id
     }
 
@@ -112,5 +169,10 @@ impl<M: Serialize> Context<'_, M> {
         let singletons = &self.run.view.global.singletons;
         let id = self.run.view.rules.kind_named(E::KIND).and_then(|kind| singletons.get(&kind));
         *id.unwrap_or_else(|| panic!("the game does not list `{}` as a singleton", E::KIND))
+    }
+
+    /// The same as an [`Address`], for a singleton with a mail type of its own. [`Context::send_to`] has an example.
+    pub fn singleton<E: Entity>(&self) -> Address<E> {
+        Address::new(self.the::<E>())
     }
 }

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use glam::IVec2;
+use glam::{IVec2, IVec3};
+use zonecast_maths::controller::FULL;
+use zonecast_maths::geometry::{heading, with_length};
 use zonecast_protocol::EntityId;
 
 use super::view::WorldView;
-use crate::rules::State;
+use crate::rules::{Address, State};
 use crate::space::Pose;
 
 /// Another entity, as a query found it.
@@ -27,7 +29,13 @@ pub struct Other {
     pub id: EntityId,
     /// Where it is.
     pub position: IVec2,
-    /// The radius of its body.
+    /// How high above the ground its feet are.
+    pub height: i32,
+    /// How far it goes in a second, judged by its last step.
+    pub velocity: IVec2,
+    /// Where it looks, as a direction that is 1,000 long.
+    pub facing: IVec2,
+    /// The radius of its body. For a box, it is half the longer side.
     pub radius: i32,
     /// Whether shots can hit it.
     pub hittable: bool,
@@ -37,11 +45,15 @@ pub struct Other {
 }
 
 impl Other {
-    pub(crate) fn of(pose: &Pose, view: &WorldView) -> Other {
+    /// `step` is its last.
+    pub(crate) fn of(pose: &Pose, step: IVec3, view: &WorldView) -> Other {
         let Pose { id, position, radius, hittable, kind, .. } = *pose;
         Other {
             id,
             position: position.truncate(),
+            height: position.z,
+            velocity: step.truncate() * view.rules.rate.per_second() as i32,
+            facing: with_length(heading(pose.facing), FULL),
             radius,
             hittable,
             hidden: !pose.is_shown(),
@@ -62,5 +74,10 @@ impl Other {
     /// ```
     pub fn is<E: State>(&self) -> bool {
         *self.kind == *E::KIND
+    }
+
+    /// Its [`Address`], if it is of kind `E`.
+    pub fn address<E: State>(&self) -> Option<Address<E>> {
+        self.is::<E>().then_some(Address::new(self.id))
     }
 }

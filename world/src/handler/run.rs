@@ -8,16 +8,21 @@ use std::time::Duration;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::Random;
+use zonecast_maths::terrain::TerrainView;
 use zonecast_protocol::changes::PublishedEvent;
 use zonecast_protocol::link::ClientView;
-use zonecast_protocol::saved::{EntityMeta, Envelope, MailStage, Timer, Topic};
+use zonecast_protocol::saved::{
+    EntityMeta, Envelope, MailStage, NamedTimer, ReplyTo, Returned, Timer, Topic,
+};
 use zonecast_protocol::{EntityId, KindId, Raw, Space, Tick};
 
+use super::claims::Claims;
 use super::view::WorldView;
 use crate::limits::{
     MAX_MAIL_BYTES, MAX_REQUESTS, Quota, REQUEST_SHARE, check_limit, check_size, cost,
 };
-use crate::space::{BodyState, MapRules, Pose};
+use crate::rules::TileEdit;
+use crate::space::{BodyState, MapRules, Segment};
 
 /// Stands for the outside services and the rooms in a message. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
@@ -27,15 +32,23 @@ pub(crate) const OUTSIDE: EntityId = EntityId(0);
 pub(crate) enum HandlerEffect {
     Mail(Envelope),
     Timer(Timer),
+    CancelTimer(String),
     Emit(PublishedEvent),
     Spawn {
         id: EntityId,
         kind: KindId,
         fields: Arc<[Raw]>,
+        space: Space,
         at: IVec2,
         due: Tick,
         /// Whether it takes over from the entity that spawns it.
         is_successor: bool,
+    },
+    /// `id` is for the entity that carries the edit to its square.
+    EditTiles {
+        id: EntityId,
+        square: IVec2,
+        edit: TileEdit,
     },
     Travel(Space, IVec2),
     Despawn,
@@ -50,7 +63,8 @@ impl HandlerEffect {
             Self::Mail(envelope) => cost::ENVELOPE + cost::of_size(envelope.mail.bytes().len()),
             Self::Timer(timer) => cost::TIMER + cost::of_size(timer.mail.bytes().len()),
             Self::Emit(event) => cost::EVENT + cost::of_size(event.event.data.bytes().len()),
-            Self::Spawn { .. } => cost::SPAWN,
+            Self::CancelTimer(_) => cost::TIMER,
+            Self::Spawn { .. } | Self::EditTiles { .. } => cost::SPAWN,
             Self::Travel(..) => cost::TRAVEL,
             Self::Despawn | Self::Mark(_) => cost::EVENT,
         }
@@ -82,6 +96,12 @@ pub(crate) struct HandlerRun {
     pub meta: Arc<EntityMeta>,
     pub body: BodyState,
     pub sender: Option<EntityId>,
+    /// Why the mail being handled has come back.
+    pub returned: Option<Returned>,
+    /// Who waits for its answer, unless it has passed that on.
+    pub reply_to: Option<ReplyTo>,
+    /// `None` until there are any.
+    pub claims: Option<Arc<Claims>>,
     pub client_view: Option<Box<ClientView>>,
     pub quota: Quota,
     /// How many timers the entity has.
@@ -98,15 +118,24 @@ impl HandlerRun {
         self.view.rules.map(self.space)
     }
 
+    /// Its map on this tick, as its own body meets it.
+    pub fn terrain(&self) -> TerrainView<'_> {
+        self.view.terrain(self.space).for_walker(self.id.0, &*self.meta)
+    }
+
+    pub fn claims_mut(&mut self) -> &mut Claims {
+        Arc::make_mut(self.claims.get_or_insert_default())
+    }
+
     pub fn charge(&self, cost: u32) {
         self.cost.set(self.cost.get().saturating_add(cost));
     }
 
-    /// The bodies on its map whose centres were in a box at the end of `tick`, in no order.
-    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = Pose> {
+    /// The segments of the bodies on its map whose centres were in a box at the end of `tick`, in no order.
+    pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = &Segment> {
         self.view.zones(self.space, min, max).flat_map(move |zone| {
             self.charge(cost::of_size(zone.count()));
-            zone.within(tick, min, max)
+            zone.segments_within(tick, min, max)
         })
     }
 
@@ -135,18 +164,28 @@ impl HandlerRun {
         topic: Topic,
         mail: &impl Serialize,
     ) {
+        self.post(Envelope::new(self.id, to, stage, topic, encode_mail(mail)));
+    }
+
+    pub fn post(&mut self, envelope: Envelope) {
         self.quota.take_envelope();
-        let envelope = Envelope { from: self.id, to, stage, topic, mail: encode_mail(mail) };
         self.effects.push(HandlerEffect::Mail(envelope));
     }
 
-    pub fn set_timer(&mut self, delay: Duration, topic: Topic, mail: &impl Serialize) {
+    pub fn set_timer(
+        &mut self,
+        delay: Duration,
+        topic: Topic,
+        mail: &impl Serialize,
+        named: Option<NamedTimer>,
+    ) {
         let due = self.view.tick + self.view.rules.rate.ticks(delay).max(1);
-        self.effects.push(HandlerEffect::Timer(Timer { due, topic, mail: encode_mail(mail) }));
+        let (mail, named) = (encode_mail(mail), named.map(Box::new));
+        self.effects.push(HandlerEffect::Timer(Timer { due, topic, mail, named }));
     }
 }
 
-fn encode_mail(mail: &impl Serialize) -> Raw {
+pub(crate) fn encode_mail(mail: &impl Serialize) -> Raw {
     let mail = Raw::of(mail);
     check_size("a piece of mail", mail.bytes().len(), MAX_MAIL_BYTES);
     mail

@@ -8,8 +8,8 @@ use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
-use crate::characters::NameChange;
-use crate::space::Segment;
+use crate::characters::{Leaders, NameChange, Scores};
+use crate::space::{PublicState, Segment};
 
 /// What a world knows of the others, and of who has which lease.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct PeerUpdate {
     /// Whether `names` has them all.
     pub(crate) has_all_names: bool,
     pub(crate) names: Vec<NameChange>,
+    pub(crate) states: Vec<ZoneStates>,
+    /// For the world that has the global shard.
+    pub(crate) scores: BTreeMap<EntityId, Scores>,
 }
 
 impl PeerUpdate {
@@ -47,6 +50,8 @@ impl PeerUpdate {
             && self.signals.is_empty()
             && self.global_state.is_none()
             && self.names.is_empty()
+            && self.states.is_empty()
+            && self.scores.is_empty()
     }
 }
 
@@ -60,6 +65,7 @@ pub(crate) struct GlobalState {
     pub(crate) instances: Arc<[(Arc<str>, u64, Tick)]>,
     /// Those who may make no more requests to services and rooms.
     pub(crate) heavy_askers: BTreeSet<EntityId>,
+    pub(crate) leaders: Leaders,
 }
 
 /// A signal for an entity of another world.
@@ -72,12 +78,25 @@ pub(crate) struct PeerSignal {
 }
 
 /// A body that is between two worlds, and is taken to go straight on.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ghost {
     pub(crate) zone: ZoneKey,
     /// It starts on the last tick that the body had in a world.
     pub(crate) segment: Segment,
+    pub(crate) state: Option<PublicState>,
 }
 
-/// The bodies in some zones at the end of one tick, in order of id.
+/// The public states that have changed in one zone. Entities that never move are sent only here, each with its
+/// segment, and are kept until they are said to have gone. The others' states go when their bodies do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ZoneStates {
+    pub(crate) zone: ZoneKey,
+    /// Whether the zone has no others.
+    pub(crate) is_complete: bool,
+    /// In order of id.
+    pub(crate) present: Vec<(EntityId, PublicState, Option<Segment>)>,
+    pub(crate) gone: Vec<EntityId>,
+}
+
+/// The bodies of kinds that can move in some zones at the end of one tick, in order of id.
 pub(crate) type Border = Vec<(ZoneKey, Vec<Segment>)>;

@@ -4,6 +4,8 @@
 mod accounts;
 mod cluster;
 
+use std::sync::Arc;
+
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::account::{AuthRequest, TokenHash};
@@ -12,8 +14,10 @@ use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Record};
 use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, SessionKey, ZoneKey};
 
+use crate::characters::Ranked;
+
 pub use self::accounts::{AccountTarget, Admission, Moderation, VerifiedSecrets};
-pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal};
+pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal, ZoneStates};
 pub use self::cluster::{LeasePlan, PeerUpdate};
 
 /// One of the things that enter a world. They take effect, in order, on the next tick.
@@ -42,6 +46,8 @@ pub enum AccountInput {
     Verified(SessionKey, Box<AuthRequest>, Result<Box<VerifiedSecrets>, Close>),
     /// An operator kicks, mutes, bans or deletes an account, or sets its password.
     Moderate(AccountTarget, Box<Moderation>),
+    /// In a cluster, some characters' scores as the store has them.
+    SavedScores(Vec<(EntityId, Box<[i64]>)>),
 }
 
 /// An input about sessions and their characters. A [`TokenHash`] here is a character's key.
@@ -65,6 +71,8 @@ pub enum SessionInput {
     Loaded(Box<Record>),
     /// An operator moves a character, online or not.
     Move(EntityId, Box<Destination>),
+    /// These are now the first places of each ranking.
+    Leaders(Arc<[Vec<Ranked>]>),
 }
 
 /// Mail, or an answer to mail, from outside the world.
@@ -74,6 +82,8 @@ pub enum MailInput {
     Send(EntityId, Raw),
     /// The same, but dropped unless it can be handled now.
     Signal(EntityId, Raw),
+    /// The game's mail for an entity, whose answer a route waits for under this number.
+    Ask(u64, EntityId, Raw),
     /// An outside service's answer to the request in this message.
     Answer(EnvelopeId, Raw),
     /// The rooms answer these tickets, all in one commit: each with mail, or as having no result.
@@ -93,6 +103,10 @@ pub enum ZoneInput {
     Announcement(String),
     /// Moves an entity that is in the world to a point of its map.
     Teleport(EntityId, IVec2),
+    /// For tests: gives an entity that is in the world these fields.
+    SetFields(EntityId, Arc<[Raw]>),
+    /// For tests: spawns an entity of this kind, with these fields, at a point of this shared map.
+    Spawn(String, Arc<[Raw]>, String, IVec2),
 }
 
 /// An input about time and saving.

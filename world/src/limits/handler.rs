@@ -15,6 +15,8 @@ pub(crate) const MAX_FIELD_BYTES: usize = 128 * 1024;
 pub(crate) const MAX_MAIL_BYTES: usize = 16 * 1024;
 /// Up to 64 replies are saved with a character.
 pub(crate) const MAX_REPLY_BYTES: usize = 4 * 1024;
+/// A longer reason for a refusal is cut, since it is saved.
+pub(crate) const MAX_REASON_BYTES: usize = 256;
 /// An expiring event is never split, so it has to fit what the smallest budget can save up.
 pub(crate) const MAX_FLASH_BYTES: usize = 200;
 pub(crate) const MAX_TIMERS: usize = 1024;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use zonecast_protocol::saved::{Meta, Record, SavedEntry, Topic};
-use zonecast_protocol::{EntityId, Space};
+use zonecast_protocol::{EntityId, Space, Tick};
 
 use super::error::OpenError;
 use super::upgrade::{check_envelope, check_world};
 use crate::accounts::{AccountPolicy, Accounts};
+use crate::characters::Rankings;
 use crate::entity::{LiveEntity, check_record};
 use crate::mail::refund_mail;
 use crate::rules::Mismatch;
@@ -21,6 +22,7 @@ use crate::world::{ID_RESERVE, World};
 pub struct WorldLoader {
     sim: Simulation,
     accounts: Accounts,
+    rankings: Rankings,
     offline_in_instances: Vec<(EntityId, Space)>,
     /// How many entities each map that is not running has.
     dormant: BTreeMap<Arc<str>, u64>,
@@ -34,6 +36,7 @@ impl WorldLoader {
         WorldLoader {
             sim: Simulation::new(rules, meta, 0),
             accounts: Accounts::default(),
+            rankings: Rankings::default(),
             offline_in_instances: Vec::new(),
             dormant: BTreeMap::new(),
         }
@@ -98,16 +101,23 @@ impl WorldLoader {
                 let copy = space.filter(|space| space.instance != 0);
                 self.offline_in_instances.extend(copy.map(|space| (record.id, space)));
                 // Checked now, so that a login months later cannot be the one to find a problem.
-                check_record(&sim.rules, &record)?;
+                let (_, fields) = check_record(&sim.rules, &record)?;
                 let listed = (character.token, character.name.clone());
                 sim.directory.roster.insert(record.id, Some(listed));
                 sim.directory.names.insert(&character.name, record.id, false);
+                if !sim.rules.rankings.is_empty() {
+                    self.rankings.set(
+                        record.id,
+                        &(Tick(0), sim.rules.scores(&fields)),
+                        &sim.directory.roster,
+                    );
+                }
             }
             (None, Some(space)) => {
-                let entity = LiveEntity::load(&sim.rules, space, record)?;
+                let mut entity = LiveEntity::load(&sim.rules, space, record)?;
                 sim.directory.note_singleton(&sim.rules, &entity);
                 let zone = sim.rules.zone_at(space, entity.body.ground());
-                sim.register(zone, &entity).arrivals.push(entity);
+                sim.register(zone, &mut entity).arrivals.push(entity);
             }
             (None, None) => {
                 check_record(&sim.rules, &record)?;
@@ -147,6 +157,6 @@ impl WorldLoader {
         for (id, space) in self.offline_in_instances {
             maps.keep_instance_for(id, space, meta.tick);
         }
-        World::new(self.sim, self.accounts)
+        World { rankings: Some(self.rankings), ..World::new(self.sim, self.accounts) }
     }
 }

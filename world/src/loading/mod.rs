@@ -1,7 +1,8 @@
-//! Loading a saved world, and taking it through the migrations that it has missed.
+//! Loading a saved world, and taking it through the migrations and the edits of maps that it has missed.
 
 mod error;
 mod loader;
+mod map_edit;
 mod rate_change;
 mod upgrade;
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use zonecast_protocol::saved::{Envelope, Meta, Record, Topic};
+use zonecast_protocol::saved::{Meta, Record, Topic};
 use zonecast_protocol::{PackError, RateChange, Raw};
 
 use crate::rules::{Mismatch, RuleTables};
@@ -33,14 +33,12 @@ fn change_value(
 }
 
 /// Its recipient's kind is not known here, so all the kinds that can read it have to agree.
-pub(super) fn change_envelope(
+pub(super) fn change_mail(
     change: RateChange,
     rules: &RuleTables,
-    envelope: &Envelope,
-) -> Result<Envelope, String> {
-    let Envelope { mail, topic, .. } = envelope;
-    let readers =
-        rules.kinds.iter().filter(|it| *topic == Topic::Game && (it.check_mail)(mail).is_ok());
+    mail: &Raw,
+) -> Result<Raw, String> {
+    let readers = rules.kinds.iter().filter(|it| (it.check_mail)(mail).is_ok());
     let readings: Vec<_> = readers
         .map(|kind| change_value(change, mail, kind.recode_mail))
         .collect::<Result<_, _>>()?;
@@ -51,7 +49,7 @@ pub(super) fn change_envelope(
              been delivered, or rename its variant in one of them"
         ));
     }
-    Ok(Envelope { mail: readings.first().unwrap_or(mail).clone(), ..envelope.clone() })
+    Ok(readings.first().unwrap_or(mail).clone())
 }
 
 /// A record that has been changed already, by a start that was cut short, stays as it is.

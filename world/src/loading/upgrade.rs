@@ -1,15 +1,18 @@
-//! Taking saved entries through a game's migrations, and to its tick rate.
+//! Taking saved entries through a game's migrations and the edits of its maps, and to its tick rate.
 
 use std::sync::Arc;
 
 use zonecast_protocol::saved::{
-    Envelope, EnvelopeId, MailStage, Meta, Record, SavedEntry, ServiceRequest, Topic,
+    ComesBack, Envelope, EnvelopeId, MailStage, Meta, Record, Returned, SavedEntry, ServiceRequest,
+    Topic,
 };
-use zonecast_protocol::{EntityId, RateChange};
+use zonecast_protocol::{EntityId, RateChange, Raw};
 
 use super::error::OpenError;
-use super::rate_change::{change_envelope, change_meta, change_record};
+use super::map_edit::MapEdit;
+use super::rate_change::{change_mail, change_meta, change_record};
 use crate::entity::check_record;
+use crate::handler::OUTSIDE;
 use crate::mail::{bounce, refund_mail};
 use crate::rules::Mismatch;
 use crate::setup::Rules;
@@ -17,13 +20,14 @@ use crate::setup::Rules;
 /// What to put in the place of a saved entry. `None` deletes it.
 #[derive(Debug)]
 pub enum Upgraded {
-    /// The world's meta. Commit it together with the messages, and after the entities.
-    Meta(Meta),
+    /// The world's meta, and the entities that its maps have gained. Commit them together with the messages, and
+    /// after the other entities.
+    Meta(Meta, Vec<Record>),
     /// A message.
     Envelope(EnvelopeId, Option<Envelope>),
     /// An entity. These can be committed a few at a time, since each notes its own version.
     Entity(EntityId, Option<Record>),
-    /// Nothing: it is not the game's.
+    /// Nothing: it stays as it is.
     Unchanged,
 }
 
@@ -34,6 +38,7 @@ pub struct Upgrade<'a> {
     /// The version of the world's messages.
     version: u32,
     rate_change: Option<RateChange>,
+    map_edits: Vec<MapEdit<'a>>,
 }
 
 impl Upgrade<'_> {
@@ -45,13 +50,19 @@ impl Upgrade<'_> {
             to: rules.rate,
             now: meta.tick,
         });
-        let is_needed = meta.version < rules.migrations.version() || rate_change.is_some();
-        Ok(is_needed.then_some(Upgrade { rules, version: meta.version, rate_change }))
+        let map_edits = MapEdit::all(rules, &rules.migrations.upgrade_meta(meta.clone()));
+        let upgrade = Upgrade { rules, version: meta.version, rate_change, map_edits };
+        Ok((upgrade.changes_everything() || !upgrade.map_edits.is_empty()).then_some(upgrade))
+    }
+
+    fn changes_everything(&self) -> bool {
+        self.version < self.version() || self.rate_change.is_some()
     }
 
     /// What it does, in a few words that can be a part of a file's name.
     pub fn name(&self) -> String {
         match self.rate_change.filter(|_| self.version == self.version()) {
+            _ if !self.changes_everything() => "map-edit".into(),
             Some(change) => format!("tick-rate-{}", change.to.per_second()),
             None => format!("migration-{}", self.version()),
         }
@@ -70,18 +81,22 @@ impl Upgrade<'_> {
 
     /// Upgrades one entry.
     pub fn entry(&self, entry: SavedEntry) -> Result<Upgraded, OpenError> {
-        let Upgrade { rules, version, rate_change } = *self;
+        let Upgrade { rules, rate_change, .. } = *self;
         match entry {
             SavedEntry::Meta(meta) => {
                 let meta = rules.migrations.upgrade_meta(meta);
-                Ok(Upgraded::Meta(
-                    rate_change.into_iter().fold(meta, |meta, it| change_meta(it, meta)),
-                ))
+                let mut meta = rate_change.into_iter().fold(meta, |meta, it| change_meta(it, meta));
+                let added =
+                    self.map_edits.iter().flat_map(|it| it.apply_to_meta(&mut meta)).collect();
+                Ok(Upgraded::Meta(meta, added))
             }
             SavedEntry::Account(..) => Ok(Upgraded::Unchanged),
+            SavedEntry::Envelope(..) if !self.changes_everything() => Ok(Upgraded::Unchanged),
             // An offer has its goods in their old form. Going back ends its trade cleanly.
-            SavedEntry::Envelope(id, envelope) if envelope.stage == MailStage::Prompt => {
-                Ok(Upgraded::Envelope(id, bounce(envelope, "the game has changed")))
+            SavedEntry::Envelope(id, envelope)
+                if envelope.stage == MailStage::Prompt && envelope.topic == Topic::Trade =>
+            {
+                Ok(Upgraded::Envelope(id, bounce(envelope, Returned::Gone).next()))
             }
             SavedEntry::Envelope(id, envelope) if envelope.topic == Topic::Room => {
                 match refund_mail(&envelope) {
@@ -91,17 +106,13 @@ impl Upgrade<'_> {
             }
             SavedEntry::Envelope(id, envelope) => {
                 let failed = |cause| OpenError::envelope(&envelope, Mismatch::other(cause));
-                let mail = rules.migrations.upgrade_mail(version, &envelope).map_err(failed)?;
-                let mut envelope = mail.map(|mail| Envelope { mail, ..envelope.clone() });
-                if let Some(change) = rate_change {
-                    let changed = envelope.map(|it| change_envelope(change, rules, &it));
-                    envelope = changed.transpose().map_err(failed)?;
-                }
+                let envelope = self.envelope(envelope.clone()).map_err(failed)?;
                 envelope.iter().try_for_each(|envelope| check_envelope(rules, envelope))?;
                 Ok(Upgraded::Envelope(id, envelope))
             }
             SavedEntry::Entity(mut record) => {
                 let (id, kind) = (record.id, record.kind.clone());
+                let before = (!self.changes_everything()).then(|| record.clone());
                 Arc::make_mut(&mut record.entity_meta).is_placed = Some(rules.is_placed(&record));
                 let failed = |cause| OpenError::entity(id, &kind, vec![Mismatch::other(cause)]);
                 let mut record = rules.migrations.upgrade(record).map_err(failed)?;
@@ -109,12 +120,50 @@ impl Upgrade<'_> {
                     let changed = record.map(|it| change_record(change, rules, it)).transpose();
                     record = changed.map_err(|it| OpenError::entity(id, &kind, it))?;
                 }
+                if let Some(edit) = self
+                    .map_edits
+                    .iter()
+                    .find(|edit| record.as_ref().is_some_and(|it| edit.concerns(it)))
+                {
+                    let edited = record.map(|it| edit.apply_to_record(it)).transpose();
+                    record = edited.map_err(|it| OpenError::entity(id, &kind, it))?.flatten();
+                }
                 if let Some(record) = &record {
                     check_record(rules, record).map_err(|it| OpenError::entity(id, &kind, it))?;
                 }
-                Ok(Upgraded::Entity(id, record))
+                Ok(if before.is_some() && before == record {
+                    Upgraded::Unchanged
+                } else {
+                    Upgraded::Entity(id, record)
+                })
             }
         }
+    }
+
+    /// `None` if a migration drops it.
+    fn mail(&self, topic: Topic, mail: Raw) -> Result<Option<Raw>, String> {
+        match (self.rules.migrations.upgrade_mail(self.version, topic, mail)?, self.rate_change) {
+            (Some(mail), Some(change)) if topic == Topic::Game => {
+                change_mail(change, self.rules, &mail).map(Some)
+            }
+            (mail, _) => Ok(mail),
+        }
+    }
+
+    fn envelope(&self, mut envelope: Envelope) -> Result<Option<Envelope>, String> {
+        if let Some(otherwise) = envelope.otherwise().cloned() {
+            let comes_back =
+                self.mail(Topic::Game, otherwise)?.map_or(ComesBack::Never, ComesBack::As);
+            envelope.details.get_or_insert_default().comes_back = comes_back;
+        }
+        Ok(match self.mail(envelope.topic, envelope.mail.clone())? {
+            Some(mail) => Some(Envelope { mail, ..envelope }),
+            // Someone waits for an answer, or is owed a refund. Mail to nobody brings both about.
+            None if envelope.otherwise().is_some() || envelope.reply_to().is_some() => {
+                Some(Envelope { to: OUTSIDE, mail: Raw::nil(), ..envelope })
+            }
+            None => None,
+        })
     }
 }
 
@@ -145,10 +194,12 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
     if envelope.topic != Topic::Game || envelope.stage == MailStage::Undelivered {
         return Ok(());
     }
-    match (rules.kind(rules.character.0).check_mail)(&envelope.mail) {
-        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(&envelope.mail).is_ok()) => {
+    let check = |mail: &Raw| match (rules.kind(rules.character.0).check_mail)(mail) {
+        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(mail).is_ok()) => {
             Err(OpenError::envelope(envelope, Mismatch::changed_mail("it", &error)))
         }
         _ => Ok(()),
-    }
+    };
+    let is_read = envelope.to != OUTSIDE || envelope.details.is_none();
+    is_read.then_some(&envelope.mail).into_iter().chain(envelope.otherwise()).try_for_each(check)
 }

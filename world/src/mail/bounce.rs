@@ -1,39 +1,60 @@
-//! What takes the place of a message that cannot be delivered.
+//! What takes the place of a message that cannot be delivered, and the answer to one that someone waits for.
 
+use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::room::BookingTicket;
-use zonecast_protocol::saved::{Envelope, MailStage, Topic};
+use zonecast_protocol::saved::{
+    ComesBack, Envelope, MailDetails, MailStage, ReplyTo, Returned, Topic,
+};
+use zonecast_protocol::{EntityId, Raw};
 
 use crate::handler::OUTSIDE;
-use crate::limits::log_limited;
+use crate::limits::{MAX_REASON_BYTES, log_limited};
 
-/// What becomes of a message that its recipient cannot or will not take.
-pub(crate) fn bounce(envelope: Envelope, reason: &str) -> Option<Envelope> {
-    match envelope.stage {
-        _ if envelope.topic == Topic::SessionCommand => None,
+/// What becomes of a message that its recipient cannot or will not take. Whoever waits for an answer is refused
+/// last, so that a refund is there by then.
+pub(crate) fn bounce(envelope: Envelope, mut why: Returned) -> impl Iterator<Item = Envelope> {
+    if let Returned::Refused(reason) = &mut why {
+        reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
+    }
+    let refusal = envelope.reply_to().map(|to| answer(envelope.to, to, Err(why.to_string())));
+    send_back(envelope, why).into_iter().chain(refusal)
+}
+
+fn send_back(envelope: Envelope, why: Returned) -> Option<Envelope> {
+    let Envelope { from, to, stage, topic, .. } = envelope;
+    match stage {
+        _ if matches!(topic, Topic::SessionCommand | Topic::Answer) => None,
         MailStage::Signal => None,
-        MailStage::Outward | MailStage::Prompt => Some(Envelope {
-            from: envelope.to,
-            to: envelope.from,
-            stage: MailStage::Returning,
-            ..envelope
-        }),
+        MailStage::Outward | MailStage::Prompt => {
+            let mail = match envelope.details.map(|it| it.comes_back).unwrap_or_default() {
+                ComesBack::Itself => envelope.mail,
+                ComesBack::As(mail) => mail,
+                ComesBack::Never => return None,
+            };
+            let details = (topic == Topic::Game)
+                .then(|| MailDetails { returned: Some(why), ..MailDetails::default() }.into());
+            Some(Envelope { from: to, to: from, stage: MailStage::Returning, topic, mail, details })
+        }
         MailStage::Returning | MailStage::Undelivered => {
-            let (sender, recipient) = (envelope.to.0, envelope.from.0);
+            let (sender, recipient, reason) = (to.0, from.0, &why.to_string());
             log_limited!(warn, ("mail", reason), sender, recipient, reason;
                 "mail or a timer that nobody would take is saved; see the console");
-            Some(Envelope { stage: MailStage::Undelivered, ..envelope })
+            Some(Envelope { stage: MailStage::Undelivered, details: None, ..envelope })
         }
     }
+}
+
+/// The message that takes an entity's verdict to whoever waits for it.
+pub(crate) fn answer(from: EntityId, reply_to: ReplyTo, verdict: Verdict) -> Envelope {
+    let to = match reply_to {
+        ReplyTo::Call { character, .. } | ReplyTo::Ask { character, .. } => character,
+        ReplyTo::Route { .. } => OUTSIDE,
+    };
+    Envelope::new(from, to, MailStage::Outward, Topic::Answer, Raw::of(&(reply_to, verdict)))
 }
 
 /// The mail that takes the place of a ticket whose match has no result, if it has any.
 pub(crate) fn refund_mail(ticket: &Envelope) -> Option<Envelope> {
     let mail = ticket.mail.decode::<BookingTicket>().ok()?.otherwise?;
-    Some(Envelope {
-        from: OUTSIDE,
-        to: ticket.from,
-        stage: MailStage::Outward,
-        topic: Topic::Game,
-        mail,
-    })
+    Some(Envelope::new(OUTSIDE, ticket.from, MailStage::Outward, Topic::Game, mail))
 }

@@ -22,11 +22,11 @@ pub(super) struct Mailbox {
 
 impl Mailbox {
     pub(super) fn has_room_for(&self, envelope: &Envelope) -> bool {
-        // A match's payout, a service's answer and mail that is coming back have nowhere else to go. A
+        // A match's payout, an answer and mail that is coming back have nowhere else to go. A
         // trade cannot end without its last message, and sends few to someone who is away.
         let is_owed = envelope.from == OUTSIDE
             || envelope.stage == MailStage::Returning
-            || envelope.topic == Topic::Trade;
+            || matches!(envelope.topic, Topic::Trade | Topic::Answer);
         is_owed
             || self.envelopes.len() < MAX_WAITING
             || self.counts.get(&envelope.from).is_none_or(|&count| count < WAITING_SHARE)

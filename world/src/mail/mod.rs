@@ -4,5 +4,5 @@ mod bounce;
 mod mailbox;
 mod queue;
 
-pub(crate) use self::bounce::{bounce, refund_mail};
+pub(crate) use self::bounce::{answer, bounce, refund_mail};
 pub(crate) use self::queue::{EntityLocation, MailQueue};

@@ -6,7 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{LeaseId, SLOTS};
-use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Topic};
+use zonecast_protocol::downstream::Verdict;
+use zonecast_protocol::saved::{
+    ComesBack, Envelope, EnvelopeId, MailDetails, MailStage, ReplyTo, Returned, Topic,
+};
 use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey};
 
 use super::bounce::{bounce, refund_mail};
@@ -79,11 +82,21 @@ impl MailQueue {
     }
 
     /// Returns whether someone waits for this to reach the disk.
-    pub fn apply(&mut self, input: MailInput) -> bool {
+    pub fn apply(&mut self, input: MailInput, epoch: u64) -> bool {
         let is_awaited = matches!(input, MailInput::Results(_));
         match input {
             MailInput::Send(to, mail) => self.send_from_outside(to, MailStage::Outward, mail),
             MailInput::Signal(to, mail) => self.send_from_outside(to, MailStage::Signal, mail),
+            MailInput::Ask(number, to, mail) => {
+                let reply_to = Some(ReplyTo::Route { epoch, number });
+                let details = Some(
+                    MailDetails { comes_back: ComesBack::Never, reply_to, returned: None }.into(),
+                );
+                self.send(Envelope {
+                    details,
+                    ..Envelope::new(OUTSIDE, to, MailStage::Prompt, Topic::Game, mail)
+                });
+            }
             MailInput::Answer(request, mail) => self.answer(request, Some(mail)),
             MailInput::Results(all) => all.into_iter().for_each(|(id, it)| self.answer(id, it)),
             MailInput::Settle(id, envelope) => self.settle(id, envelope.map(|it| *it)),
@@ -111,12 +124,28 @@ impl MailQueue {
     }
 
     fn send_from_outside(&mut self, to: EntityId, stage: MailStage, mail: Raw) {
-        self.send(Envelope { from: OUTSIDE, to, stage, topic: Topic::Game, mail });
+        self.send(Envelope::new(OUTSIDE, to, stage, Topic::Game, mail));
     }
 
     /// A recipient is back. Its older messages go first.
     pub fn release_mailbox(&mut self, id: EntityId) {
         self.pending.splice(..0, self.waiting.remove(&id).unwrap_or_default().envelopes);
+    }
+
+    /// Takes the answers to what routes have asked. Those of an earlier epoch have nobody waiting for them.
+    pub fn take_answers(&mut self, epoch: u64) -> Vec<(u64, Verdict)> {
+        let answers =
+            self.pending.extract_if(.., |(_, it)| it.topic == Topic::Answer && it.to == OUTSIDE);
+        let answers = answers.filter_map(|(id, envelope)| {
+            self.changes.push((id, None));
+            match envelope.mail.decode().ok()? {
+                (ReplyTo::Route { epoch: asked_in, number }, verdict) if asked_in == epoch => {
+                    Some((number, verdict))
+                }
+                _ => None,
+            }
+        });
+        answers.collect()
     }
 
     /// Takes the messages that can be delivered now, each with its recipient's zone.
@@ -127,7 +156,9 @@ impl MailQueue {
         let mut deliveries = Vec::new();
         for (id, envelope) in std::mem::take(&mut self.pending) {
             let (saved, location) = (envelope.stage != MailStage::Signal, locate(envelope.to));
-            if matches!(location, EntityLocation::Remote) {
+            if matches!(location, EntityLocation::Remote)
+                || envelope.topic == Topic::Answer && envelope.to == OUTSIDE
+            {
                 self.pending.push((id, envelope));
                 continue;
             }
@@ -139,7 +170,11 @@ impl MailQueue {
                 self.changes.push((id, None));
                 continue;
             }
-            let mut reason = "the entity is gone";
+            let mut why = if matches!(location, EntityLocation::Offline) {
+                Returned::Offline
+            } else {
+                Returned::Gone
+            };
             if saved
                 && envelope.stage != MailStage::Prompt
                 && matches!(location, EntityLocation::Offline)
@@ -150,13 +185,13 @@ impl MailQueue {
                     mailbox.envelopes.push((id, envelope));
                     continue;
                 }
-                reason = "too much mail is waiting for it";
+                why = Returned::MailboxFull;
             }
             self.changes.extend(saved.then_some((id, None)));
             if let EntityLocation::Live(zone) = location {
                 deliveries.push((zone, envelope));
-            } else if let Some(bounced) = bounce(envelope, reason) {
-                self.send(bounced);
+            } else {
+                bounce(envelope, why).for_each(|bounced| self.send(bounced));
             }
         }
         deliveries
@@ -262,7 +297,7 @@ impl MailQueue {
     /// Returns a saved message to its sender.
     pub fn return_to_sender(&mut self, id: EnvelopeId, envelope: Envelope) {
         self.changes.push((id, None));
-        bounce(envelope, "the entity is gone").into_iter().for_each(|envelope| self.send(envelope));
+        bounce(envelope, Returned::Gone).for_each(|envelope| self.send(envelope));
     }
 
     /// Forgets the messages of a lease that it has given up.

@@ -17,7 +17,7 @@ use crate::rules::Tuning;
 use crate::sessions::Sessions;
 use crate::setup::Rules;
 use crate::simulation::{Maps, Simulation};
-use crate::space::{History, MapFeatures, Placed};
+use crate::space::{History, MapFeatures, Placed, PublicStates};
 use crate::zone::ZoneScheduler;
 
 pub(crate) type EntitiesByZone = Vec<(ZoneKey, Arc<Vec<LiveEntity>>)>;
@@ -35,6 +35,7 @@ pub(crate) struct KeyframeWorld {
     maps: Maps,
     mail: MailQueue,
     history: Arc<History>,
+    public: Arc<PublicStates>,
     unix_time: u64,
     sessions: Sessions,
     cluster: Option<Box<Cluster>>,
@@ -49,12 +50,14 @@ impl KeyframeWorld {
         self,
         rules: Arc<Rules>,
     ) -> (Simulation, Sessions, Option<Box<Cluster>>, EntitiesByZone) {
-        let KeyframeWorld { meta, next_id, zones, maps, mail, history, unix_time, .. } = self;
+        let KeyframeWorld { meta, next_id, zones, maps, mail, history, public, unix_time, .. } =
+            self;
         let mut sim = Simulation {
             zones,
             maps,
             mail,
             history,
+            public,
             unix_time,
             ..Simulation::new(rules, meta, next_id)
         };
@@ -105,6 +108,7 @@ impl PendingKeyframe {
             maps: sim.maps.clone(),
             mail: sim.mail.clone(),
             history: sim.history.clone(),
+            public: sim.public.clone(),
             unix_time: sim.unix_time,
             sessions: sessions.clone(),
             cluster: cluster.cloned().map(Box::new),

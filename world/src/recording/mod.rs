@@ -9,7 +9,7 @@ use zonecast_protocol::recorded::{Header, RecordedKind};
 pub(crate) use self::keyframe::{EntitiesByZone, KeyframeState};
 pub(crate) use self::recorder::TickRecorder;
 pub use crate::replay::{Difference, Replay, ReplayError};
-use crate::rules::{KindRules, Visibility};
+use crate::rules::KindRules;
 use crate::setup::Rules;
 
 /// What a recording of this game starts with.
@@ -29,6 +29,6 @@ fn describe(kind: &KindRules) -> RecordedKind {
     RecordedKind {
         name: kind.name.clone(),
         fields: kind.fields.iter().map(|field| field.name.into()).collect(),
-        public: kind.fields.iter().filter(|field| field.visibility == Visibility::Public).count(),
+        public: kind.public_count(),
     }
 }

@@ -40,6 +40,11 @@ impl KindRules {
         pairs.filter(|(field, _)| field.visibility == visibility).map(|(_, v)| v.clone()).collect()
     }
 
+    /// How many of its fields, from the first, are public.
+    pub fn public_count(&self) -> usize {
+        self.fields.iter().take_while(|field| field.visibility == Visibility::Public).count()
+    }
+
     /// The saved fields, as a map by name.
     pub fn to_saved(&self, values: &[Raw]) -> Raw {
         let saved = self.fields.iter().zip(values).filter(|(field, _)| field.saved);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::pack::{self, Elements, PackError};
-use zonecast_protocol::saved::{Envelope, Meta, Record, Topic};
+use zonecast_protocol::saved::{Meta, PlacedObjects, Record, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
 use super::outcome::{Outcome, Refusal, refuse};
@@ -111,11 +111,12 @@ impl Migration {
 
     /// Deletes the entities that a shared map placed, and those that have respawned in their stead, and
     /// places the map's entities afresh. Whatever else has been spawned there stays, such as what
-    /// players have built or dropped. A map's entities are otherwise placed only once, however it is edited.
+    /// players have built or dropped. Edits to a Tiled map need none of this, and a map
+    /// that is built in code is otherwise filled only once.
     ///
     /// ```
     /// # use zonecast::Migration;
-    /// // The town has new merchants in the editor.
+    /// // The town has new merchants.
     /// let migration = Migration::new().refill_map("town");
     /// ```
     pub fn refill_map(mut self, map: &str) -> Migration {
@@ -408,6 +409,9 @@ impl Migrations {
             let populated = meta.populated.iter().map(|(map, hash)| (rename(map), *hash));
             let populated = populated.filter(|(map, _)| !migration.refills(map));
             meta.populated = populated.collect();
+            let objects =
+                meta.objects.iter().map(|it| PlacedObjects { map: rename(&it.map), ..it.clone() });
+            meta.objects = objects.filter(|it| !migration.refills(&it.map)).collect();
         }
         Meta { version: self.version(), ..meta }
     }
@@ -417,8 +421,12 @@ impl Migrations {
         Ok(record.map(|record| Record { version: self.version(), ..record }))
     }
 
-    pub fn upgrade_mail(&self, version: u32, envelope: &Envelope) -> Result<Option<Raw>, String> {
-        let Envelope { topic, mail, .. } = envelope.clone();
+    pub fn upgrade_mail(
+        &self,
+        version: u32,
+        topic: Topic,
+        mail: Raw,
+    ) -> Result<Option<Raw>, String> {
         self.run(version, mail, |migration, mail| Ok(migration.apply_to_mail(topic, mail)))
     }
 }

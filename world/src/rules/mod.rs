@@ -1,17 +1,23 @@
 //! A game's rules as data: the shape of each kind's state, its maps and its migrations. `setup` builds them.
 
 mod ability;
+mod address;
 mod kind;
+mod login;
 mod migration;
 mod mismatch;
 mod outcome;
 mod state;
 mod tables;
+mod tiles;
 mod tracked;
 
 pub use self::ability::Ability;
 pub(crate) use self::ability::{MAX_PERCENT, check_abilities, effect_key};
+pub use self::address::Address;
 pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
+pub use self::login::Login;
+pub(crate) use self::login::{LoginHook, LoginWorld};
 pub(crate) use self::migration::Migrations;
 pub use self::migration::{Migration, Saved};
 pub use self::mismatch::Mismatch;
@@ -21,4 +27,8 @@ pub use self::state::{Field, State, Visibility};
 pub(crate) use self::state::{changed_fields, copy_of, fields_of, recode_field, state_from};
 pub(crate) use self::tables::{NOWHERE, NewCharacter};
 pub use self::tables::{RuleTables, RulesError, Tuning};
+pub(crate) use self::tiles::{
+    EDIT_FIELD, SQUARE_FIELD, TileCondition, TileEdit, lost_tile_kinds, read_square, square_fields,
+    tiles_kind,
+};
 pub use self::tracked::{FieldRef, Tracked, Untracked};

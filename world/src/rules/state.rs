@@ -26,6 +26,12 @@ pub trait State: Default + Send + 'static {
     /// The kind's name, in saves and for clients.
     const KIND: &'static str;
 
+    /// A struct of its public fields alone, which [`Context::read`](crate::game::Context::read) gives.
+    type Public;
+
+    #[doc(hidden)]
+    fn read_public(fields: &[Raw]) -> Result<Self::Public, PackError>;
+
     /// Public fields first, then the owner's, then the server's.
     #[doc(hidden)]
     const FIELDS: &'static [Field];

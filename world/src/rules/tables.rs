@@ -7,16 +7,19 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zonecast_maths::controller::Movement;
+
+use zonecast_maths::tiles::TileGrid;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Files, Netcode, WorldInfo};
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::saved::{PlacedObjects, Record};
 use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
-use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key};
+use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key, pack};
 
 use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
+use super::login::LoginHook;
 use super::migration::Migrations;
 use super::state::Visibility;
-use crate::space::{BodyState, MapRules, Placed, metres};
+use crate::space::{BodyState, MapRules, Placed, Presence, metres, solid_shape};
 
 /// The map on which entities without a body are kept. No player goes there.
 pub(crate) const NOWHERE: &str = "nowhere";
@@ -39,8 +42,13 @@ pub struct Tuning {
     pub instance_linger: Duration,
     /// How long one is kept for a player who has gone offline in it.
     pub instance_outage: Duration,
-    /// In a cluster, how far past its own zones a world sees at the least, in millimetres.
+    /// How far `find` and `follow` reach, in millimetres. In a cluster, a world sees at least that far past its
+    /// own zones.
     pub reach: i32,
+    /// The most solid entities, and the most changed tiles, give or take one tick's.
+    pub max_solids: usize,
+    /// See `max_solids`.
+    pub max_changed_tiles: usize,
 }
 
 impl Default for Tuning {
@@ -53,6 +61,8 @@ impl Default for Tuning {
             instance_linger: Duration::from_secs(60),
             instance_outage: Duration::from_secs(3_600),
             reach: Tuning::LEAST_REACH,
+            max_solids: 500_000,
+            max_changed_tiles: 1_000_000,
         }
     }
 }
@@ -86,6 +96,11 @@ pub struct RuleTables {
     pub(crate) rooms: Vec<String>,
     pub(crate) character: (KindId, NewCharacter),
     pub(crate) maps: Vec<MapRules>,
+    /// The kind that keeps changed tiles, if the game has any kind of tile.
+    pub(crate) tiles_kind: Option<KindId>,
+    /// The fields of the players' kind by which characters are ranked.
+    pub(crate) rankings: Vec<usize>,
+    pub(crate) login_hook: Option<LoginHook>,
 }
 
 impl RuleTables {
@@ -102,6 +117,16 @@ impl RuleTables {
                 Err(format!("map `{name}` has no entrance `{entrance}`"))
             }
             point => Ok((map, point)),
+        }
+    }
+
+    /// The one space of a map that is not private.
+    pub(crate) fn shared_map(&self, name: &str) -> Result<Space, String> {
+        let space = Space { map: self.destination(name, "")?.0, instance: 0 };
+        if self.map(space).features.is_private {
+            Err(format!("map `{name}` is private"))
+        } else {
+            Ok(space)
         }
     }
 
@@ -131,7 +156,7 @@ impl RuleTables {
 
     /// Tells whether a map's entities have been edited since they were placed.
     pub(crate) fn placements_hash(&self, map: &MapRules) -> u64 {
-        let described = map.placements.iter().map(|(kind, values, at)| {
+        let described = map.placements.iter().map(|Placed { kind, fields: values, at, .. }| {
             let kind = self.kind(*kind);
             let fields = kind.fields.iter().zip(values.iter().zip(&*kind.defaults));
             // Only those that the map sets, so that a new field changes nothing.
@@ -147,9 +172,39 @@ impl RuleTables {
     /// kinds and places.
     pub(crate) fn has_placements(&self, map: &MapRules, hash: u64) -> bool {
         let placed =
-            map.placements.iter().map(|(kind, _, at)| format!("{} {at}", self.kind(*kind).name));
+            map.placements.iter().map(|it| format!("{} {}", self.kind(it.kind).name, it.at));
         hash == self.placements_hash(map)
             || hash == placed.map(|described| name_key(&described)).fold(0, u64::wrapping_add)
+    }
+
+    /// What a world notes of a map's objects once it has placed them, if they have ids.
+    pub(crate) fn placed_objects(&self, map: &MapRules) -> Option<PlacedObjects> {
+        let mut objects = Vec::from_iter(map.placements.iter().filter_map(|it| it.object.as_ref()));
+        objects.sort_unstable_by_key(|object| object.id);
+        let (mut runs, mut next) = (Vec::new(), 0);
+        for run in objects.chunk_by(|a, b| a.id + 1 == b.id) {
+            runs.extend([run[0].id - next, run.len() as u32]);
+            next = run[0].id + run.len() as u32;
+        }
+        let hash = xxh3_64_with_seed(&pack::encode_compact(&objects), 0);
+        map.features.has_object_ids.then(|| PlacedObjects { map: map.name.to_string(), hash, runs })
+    }
+
+    /// A character's score in each ranking.
+    pub(crate) fn scores(&self, fields: &[Raw]) -> Box<[i64]> {
+        // Start-up has checked that each is a whole number, so one that does not decode is too large.
+        self.rankings.iter().map(|&index| fields[index].decode().unwrap_or(i64::MAX)).collect()
+    }
+
+    /// The same of a saved entity, if it is a character that the game can read.
+    pub fn saved_scores(&self, record: &Record) -> Option<Box<[i64]>> {
+        record.character.as_ref()?;
+        Some(self.scores(&self.kind(self.character.0).restore(&record.state).ok()?))
+    }
+
+    pub(crate) fn ranking_named(&self, field: &str) -> Option<usize> {
+        let fields = self.kind(self.character.0).fields;
+        self.rankings.iter().position(|&index| fields[index].name == field)
     }
 
     /// Whether a saved entity was placed by its map. One that does not say is known by its home.
@@ -157,8 +212,9 @@ impl RuleTables {
         let by_home = || {
             let map = &self.maps[usize::from(self.map_named(&record.map)?)];
             let homes = map.homes.get_or_init(|| {
-                let home =
-                    |&(kind, _, at): &Placed| (kind, map.spot(at, self.movement(kind).radius));
+                let home = |&Placed { kind, at, .. }: &Placed| {
+                    (kind, map.spot(at, self.movement(kind).radius))
+                };
                 map.placements.iter().map(home).collect()
             });
             Some(homes.contains(&(self.kind_named(&record.kind)?, record.entity_meta.home)))
@@ -183,6 +239,19 @@ impl RuleTables {
         Space { map: self.maps.len() as u16 - 1, instance: 0 }
     }
 
+    pub(crate) fn nowhere_zone(&self) -> ZoneKey {
+        ZoneKey { space: self.nowhere(), x: 0, y: 0 }
+    }
+
+    pub(crate) fn grid(&self, space: Space) -> Option<&TileGrid> {
+        self.map(space).terrain.layout().tiles.as_ref()
+    }
+
+    /// Whether the entities of a kind never move.
+    pub(crate) fn is_fixed(&self, kind: KindId) -> bool {
+        self.kind(kind).body.is_solid || Some(kind) == self.tiles_kind
+    }
+
     pub(crate) fn kind(&self, kind: KindId) -> &KindRules {
         &self.kinds[usize::from(kind)]
     }
@@ -204,6 +273,7 @@ impl RuleTables {
         let body = self.kind(kind).body;
         BodyState {
             flies: body.flies,
+            is_fixed: self.is_fixed(kind),
             ..BodyState::standing(at, self.movement(kind), body.hittable)
         }
     }
@@ -223,14 +293,17 @@ impl RuleTables {
 
     /// What a gateway needs to know of this game. Server-only fields are not even named.
     pub fn world_info(&self, epoch: u64, netcode: Netcode, files: Files) -> WorldInfo {
-        let describe = |kind: &KindRules| {
+        let describe = |(kind, id): (&KindRules, KindId)| {
             let names = |visibility| {
                 let fields = kind.fields.iter().filter(|field| field.visibility == visibility);
                 fields.map(|field| field.name.to_owned()).collect()
             };
+            let radius = kind.body.movement(self.rate).radius;
             KindSchema {
                 name: kind.name.to_string(),
-                radius: kind.body.movement(self.rate).radius,
+                radius,
+                solid: self.is_fixed(id).then(|| solid_shape(kind.body.half_size, radius)),
+                shared: kind.body.presence == Presence::Everywhere,
                 height: kind.body.height,
                 public: names(Visibility::Public),
                 owner: names(Visibility::Owner),
@@ -244,11 +317,12 @@ impl RuleTables {
             has_rooms: !self.rooms.is_empty(),
             is_cluster: false,
             rate: self.rate,
-            kinds: self.kinds.iter().map(describe).collect(),
+            kinds: self.kinds.iter().zip(0..).map(describe).collect(),
             abilities: self.abilities.clone(),
             maps: self.maps.iter().map(|map| map.terrain.layout().clone()).collect(),
             netcode,
             files,
+            routes: Vec::new(),
         }
     }
 }

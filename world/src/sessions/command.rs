@@ -38,7 +38,7 @@ pub(crate) enum SessionCommand {
 impl SessionCommand {
     pub fn send(&self, to: EntityId, queue: &mut MailQueue) {
         let (stage, topic, mail) = (MailStage::Outward, Topic::SessionCommand, Raw::of(self));
-        queue.send(Envelope { from: OUTSIDE, to, stage, topic, mail });
+        queue.send(Envelope::new(OUTSIDE, to, stage, topic, mail));
     }
 
     /// The commands that wait for one character.

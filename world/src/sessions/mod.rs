@@ -20,6 +20,7 @@ use self::characters::{
 pub(crate) use self::command::SessionCommand;
 pub(crate) use self::table::SessionTable;
 use crate::accounts::Accounts;
+use crate::characters::Leaders;
 use crate::input::{GlobalState, SessionInput};
 use crate::mail::EntityLocation;
 use crate::simulation::Simulation;
@@ -29,16 +30,18 @@ pub(crate) struct Sessions {
     pub table: SessionTable,
     /// The characters that may not talk, and until when.
     pub muted: Arc<BTreeMap<EntityId, u64>>,
+    pub leaders: Leaders,
     /// In a cluster, the characters whose saved state this build cannot read.
     unreadable: BTreeSet<EntityId>,
 }
 
 impl Sessions {
-    /// The global shard's state as this world has it, of which the mutes are kept here.
+    /// The global shard's state as this world has it, of which the mutes and the leaders are kept here.
     pub fn global_state(&self, sim: &Simulation) -> GlobalState {
         GlobalState {
             singletons: sim.directory.singletons.clone(),
             muted: self.muted.clone(),
+            leaders: self.leaders.clone(),
             instances: sim.commits.meta.instances.clone(),
             heavy_askers: sim.mail.heavy_askers(),
         }
@@ -88,6 +91,7 @@ impl Sessions {
                 }
                 delete_character(id, &key, &mut self.table, sim);
             }
+            SessionInput::Leaders(leaders) => self.leaders = leaders,
             SessionInput::Loaded(record) => self.finish_loading(*record, sim),
             SessionInput::Move(id, to) => SessionCommand::Move { to: *to }.send(id, &mut sim.mail),
         }

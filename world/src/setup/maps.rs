@@ -1,8 +1,12 @@
 //! Checks a game's maps at start-up, and turns them into what a running world uses.
 
 use glam::IVec2;
-use zonecast_maths::map::Layout;
+use xxhash_rust::xxh3::xxh3_64;
+use zonecast_maths::map::{Layout, ShownArea};
+use zonecast_maths::tiles::Tile;
+use zonecast_protocol::saved::MapObject;
 
+use super::tiles::{tile_grid, tile_kinds};
 use crate::game::{Map, MapEntity};
 use crate::rules::{NOWHERE, RuleTables};
 use crate::space::{MapRules, Placed, metres};
@@ -15,7 +19,13 @@ const MAX_REACH: i32 = metres(500_000);
 const MAX_ZONES: i32 = 16_384;
 
 /// Checks `maps`, and adds them to `rules` with [`NOWHERE`] after them.
-pub(crate) fn add_maps(rules: &mut RuleTables, mut maps: Vec<Map>) -> Result<(), String> {
+pub(crate) fn add_maps(
+    rules: &mut RuleTables,
+    mut maps: Vec<Map>,
+    tiles: Vec<(String, Tile)>,
+    shown_areas: &[String],
+) -> Result<(), String> {
+    let tiles = tile_kinds(tiles)?;
     if maps.first().is_none_or(|first| first.features.is_private) {
         return Err("the first map is where players start, so it has to be a shared one".into());
     }
@@ -25,7 +35,9 @@ pub(crate) fn add_maps(rules: &mut RuleTables, mut maps: Vec<Map>) -> Result<(),
         if rules.map_named(&name).is_some() || rules.maps.len() == usize::from(u16::MAX) {
             return Err(format!("the map name `{name}` is taken"));
         }
-        let map = prepare(rules, map).map_err(|why| format!("map `{name}`: {why}"))?;
+        let tiles = if name == NOWHERE { &tiles[..1] } else { &tiles };
+        let map = prepare(rules, map, tiles, shown_areas)
+            .map_err(|why| format!("map `{name}`: {why}"))?;
         rules.maps.push(map);
     }
     for map in &rules.maps {
@@ -39,8 +51,14 @@ pub(crate) fn add_maps(rules: &mut RuleTables, mut maps: Vec<Map>) -> Result<(),
     Ok(())
 }
 
-fn prepare(rules: &RuleTables, map: Map) -> Result<MapRules, String> {
-    let layout = Layout { zone_size: rules.tuning.zone_size, ..map.layout };
+fn prepare(
+    rules: &RuleTables,
+    mut map: Map,
+    tiles: &[(String, Tile)],
+    shown_areas: &[String],
+) -> Result<MapRules, String> {
+    map.layout.zone_size = rules.tuning.zone_size;
+    let layout = &map.layout;
     let size = layout.max.saturating_sub(layout.min);
     if size.min_element() < metres(1) || size.max_element() > MAX_SIDE {
         let (x, y, most) = (size.x / 1000, size.y / 1000, MAX_SIDE / 1000);
@@ -78,18 +96,27 @@ fn prepare(rules: &RuleTables, map: Map) -> Result<MapRules, String> {
         })
     });
     let placements = placements.collect::<Result<_, _>>()?;
+    let shown = map.features.areas.iter().filter(|area| shown_areas.contains(&area.tag));
+    let shown = shown.map(|it| ShownArea {
+        tag: it.tag.clone(),
+        name: it.name.clone(),
+        points: it.corners.clone(),
+    });
+    let layout = Layout { tiles: tile_grid(&map, tiles)?, areas: shown.collect(), ..map.layout };
     Ok(MapRules::new(layout, map.features, placements))
 }
 
 fn resolve(
     rules: &RuleTables,
-    MapEntity { kind: name, fields, at, .. }: &MapEntity,
+    MapEntity { kind: name, fields, at, object, .. }: &MapEntity,
 ) -> Result<Placed, String> {
-    let id = rules.kind_named(name).filter(|&id| id != rules.character.0);
+    let id = rules
+        .kind_named(name)
+        .filter(|&id| id != rules.character.0 && Some(id) != rules.tiles_kind);
     let id = id
         .ok_or_else(|| format!("it places a `{name}`, which the game does not list with `kind`"))?;
     let kind = rules.kind(id);
-    if !kind.body.is_solid {
+    if !kind.body.is_on_map() {
         return Err(format!("it places a `{name}`, which has no body"));
     }
     let mut values = kind.defaults.to_vec();
@@ -102,5 +129,9 @@ fn resolve(
             .map_err(|error| format!("field `{field}` does not fit its type: {error}"))?;
         values[index] = value.clone();
     }
-    Ok((id, values.into(), *at))
+    let mut properties =
+        Vec::from_iter(fields.iter().map(|(name, value)| (name.clone(), xxh3_64(value.bytes()))));
+    properties.sort_unstable();
+    let object = object.map(|id| MapObject { id, kind: kind.name.clone(), at: *at, properties });
+    Ok(Placed { kind: id, fields: values.into(), at: *at, object })
 }

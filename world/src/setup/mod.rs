@@ -2,5 +2,6 @@
 
 mod maps;
 mod rules;
+mod tiles;
 
 pub use self::rules::{Kinds, Rules};

@@ -4,15 +4,18 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use zonecast_maths::tiles::Tile;
 use zonecast_protocol::link::Netcode;
+use zonecast_protocol::schema::TILES_KIND;
 use zonecast_protocol::{KindId, Raw, TickRate, pack};
 
 use super::maps::add_maps;
-use crate::entity::{DecodeState, KindHandlers, Typed, handle_character, handle_common};
+use crate::entity::{DecodeState, Inert, KindHandlers, Typed, handle_character, handle_common};
 use crate::game::{Character, Entity, Map};
 use crate::rules::{
-    Ability, KindRules, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter, RuleTables,
-    RulesError, Tuning, check_abilities, fields_of, recode_field, state_from,
+    Ability, KindRules, Login, LoginHook, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter,
+    Outcome, RuleTables, RulesError, Tuning, check_abilities, fields_of, recode_field, state_from,
+    tiles_kind,
 };
 use crate::trade::{TradeHandler, Trader, handle_trade_message, saves_its_trade};
 
@@ -30,6 +33,11 @@ pub struct Kinds {
     rooms: Vec<(String, Vec<TypeId>)>,
     character_mail: Option<TypeId>,
     abilities: &'static [Ability],
+    tiles: Vec<(String, Tile)>,
+    rankings: Vec<String>,
+    login_hook: Option<LoginHook>,
+    /// The tags of the areas that pages are told of.
+    pub shown_areas: Vec<String>,
     /// The game's choice of ticks a second, which [`Tuning`] can overrule.
     pub tick_rate: Option<u32>,
 }
@@ -74,6 +82,26 @@ impl Kinds {
     /// Lets handlers ask an outside service of this name.
     pub fn add_service(&mut self, name: &str) {
         self.services.push(name.into());
+    }
+
+    /// Adds a kind of tile.
+    pub fn add_tile(&mut self, name: &str, tile: Tile) {
+        self.tiles.push((name.into(), tile));
+    }
+
+    /// The names of those.
+    pub fn tile_names(&self) -> impl Iterator<Item = &str> {
+        self.tiles.iter().map(|(name, _)| &**name)
+    }
+
+    /// Ranks all characters by a field.
+    pub fn add_ranking(&mut self, field: &str) {
+        self.rankings.push(field.into());
+    }
+
+    /// Has `hook` admit or refuse each login.
+    pub fn set_login_hook(&mut self, hook: impl Fn(&Login<'_>) -> Outcome + Send + Sync + 'static) {
+        self.login_hook = Some(LoginHook(Arc::new(hook)));
     }
 
     /// Lets handlers book rooms of this name.
@@ -123,7 +151,9 @@ impl Rules {
         maps: Vec<Map>,
         tuning: Tuning,
     ) -> Result<Rules, RulesError> {
-        Rules::build(game, kinds, tuning, |rules| add_maps(rules, maps)).map_err(RulesError)
+        let (tiles, shown_areas) = (kinds.tiles.clone(), kinds.shown_areas.clone());
+        Rules::build(game, kinds, tuning, |rules| add_maps(rules, maps, tiles, &shown_areas))
+            .map_err(RulesError)
     }
 
     pub(crate) fn build(
@@ -134,7 +164,19 @@ impl Rules {
     ) -> Result<Rules, String> {
         let chosen =
             |ticks| TickRate::new(ticks).ok_or(format!("the tick rate is 10 to 60, not {ticks}"));
+        let has_tiles = !kinds.tiles.is_empty();
+        if has_tiles {
+            kinds.all.push(tiles_kind());
+            kinds.handlers.push(KindHandlers {
+                name: TILES_KIND,
+                decode: |_| Ok(Box::new(Inert)),
+                trade: None,
+            });
+        }
         let mut rules = RuleTables {
+            tiles_kind: has_tiles.then(|| kinds.all.len() as KindId - 1),
+            rankings: Vec::new(),
+            login_hook: kinds.login_hook,
             game: game.into(),
             rate: tuning.tick_rate.or(kinds.tick_rate).map_or(Ok(TickRate::default()), chosen)?,
             abilities: Vec::new(),
@@ -168,14 +210,23 @@ impl Rules {
         if rules.kind(rules.character.0).body.flies {
             return Err("the players' kind cannot be `flying`".into());
         }
-        if !rules.kind(rules.character.0).body.is_solid {
+        if rules.kind(rules.character.0).body.is_solid {
+            return Err("the players' kind cannot be `solid`; see `Body::keeping_apart`".into());
+        }
+        if !rules.kind(rules.character.0).body.is_on_map() {
             return Err("the players' kind needs a body".into());
         }
-        if let Some(kind) = rules.kinds.iter().find(|it| it.is_singleton && it.body.is_solid) {
-            return Err(format!("the singleton `{}` needs `BODY = Body::NONE`", kind.name));
+        if let Some(kind) = rules.kinds.iter().find(|it| it.is_singleton && it.body.is_on_map()) {
+            return Err(format!(
+                "the singleton `{}` needs `BODY = Body::NONE` or `Body::EVERYWHERE`",
+                kind.name
+            ));
         }
         rules.abilities =
             check_abilities(kinds.abilities, rules.kind(rules.character.0), rules.rate)?;
+        let ranked =
+            kinds.rankings.iter().map(|field| ranked_field(rules.kind(rules.character.0), field));
+        rules.rankings = ranked.collect::<Result<_, _>>()?;
         rules.migrations.check_order()?;
         rules.migrations.check_kinds(|kind| rules.kind_named(kind).is_some())?;
         for (name, handler, is_saved) in kinds.traders {
@@ -190,4 +241,19 @@ impl Rules {
         add_maps(&mut rules)?;
         Ok(Rules { tables: Arc::new(rules), handlers: kinds.handlers.into() })
     }
+}
+
+fn ranked_field(players: &KindRules, name: &str) -> Result<usize, String> {
+    let index = players.fields.iter().position(|field| field.name == name && field.saved);
+    let is_whole_number = |&index: &usize| {
+        let reads = |value: Raw| (players.check_field)(index, value.bytes()).is_ok();
+        reads(Raw::of(&1)) && !reads(Raw::of(&0.5)) && !reads(Raw::nil())
+    };
+    let mistake = || {
+        format!(
+            "the ranking `{name}` has to be a saved field of `{}` that is a whole number",
+            players.name
+        )
+    };
+    index.filter(is_whole_number).ok_or_else(mistake)
 }

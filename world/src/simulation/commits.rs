@@ -7,6 +7,7 @@ use std::time::Duration;
 use zonecast_protocol::account::{AccountId, SavedAccount};
 use zonecast_protocol::changes::{Private, TickEnd, Timing};
 use zonecast_protocol::cluster::ClusterChanges;
+use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
 use zonecast_protocol::{Close, EntityId, SessionKey, Tick, TickRate};
 
@@ -29,6 +30,8 @@ pub(crate) struct Commits {
     pub private: Vec<(SessionKey, Private)>,
     /// The offline characters that the store is to read.
     pub loads: Vec<EntityId>,
+    /// The answers to what routes have asked.
+    pub answers: Vec<(u64, Verdict)>,
     /// What passes to other worlds in this commit.
     pub cluster: ClusterChanges,
     /// Whether something waits for this tick to reach the disk.
@@ -95,8 +98,19 @@ impl Commits {
         let (private, loads) = (mem::take(&mut self.private), mem::take(&mut self.loads));
         let is_awaited =
             mem::take(&mut self.is_awaited) || private.iter().any(|(_, it)| it.waits_for_disk());
-        let (meta, checkpoint) =
-            (self.meta.clone(), self.is_checkpoint() || has_requests || is_awaited);
-        TickEnd { meta, timing, private, accounts, envelopes, loads, checkpoint, cluster_changes }
+        let answers = mem::take(&mut self.answers);
+        let checkpoint = self.is_checkpoint() || has_requests || is_awaited || !answers.is_empty();
+        let meta = self.meta.clone();
+        TickEnd {
+            meta,
+            timing,
+            private,
+            accounts,
+            envelopes,
+            answers,
+            loads,
+            checkpoint,
+            cluster_changes,
+        }
     }
 }

@@ -73,6 +73,8 @@ impl Maps {
             if !meta.populated.iter().any(|(name, _)| **name == *map.name) {
                 let noted = (map.name.to_string(), rules.placements_hash(map));
                 meta.populated = [&meta.populated[..], &[noted]].concat().into();
+                meta.objects =
+                    meta.objects.iter().cloned().chain(rules.placed_objects(map)).collect();
                 opened.push(Space { map: index, instance: 0 });
             }
         }

@@ -26,7 +26,7 @@ use crate::entity::LiveEntity;
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::mail::MailQueue;
 use crate::setup::Rules;
-use crate::space::{History, Placed, Segment};
+use crate::space::{History, Placed, PublicState, PublicStates, Segment};
 use crate::zone::{FactLog, ZoneInbox, ZoneReport, ZoneScheduler};
 
 /// History is kept this many ticks past the rewind limit, for low frame rates and for commands that
@@ -60,6 +60,9 @@ pub(crate) struct Simulation {
     pub mail: MailQueue,
     pub commits: Commits,
     pub history: Arc<History>,
+    pub public: Arc<PublicStates>,
+    /// In a cluster, the entities of its own zones whose public states have changed or gone on this tick.
+    pub restated: Vec<(ZoneKey, EntityId)>,
     /// The time of day, in seconds since 1970.
     pub unix_time: u64,
     /// What has happened on this tick, if the world is recorded.
@@ -68,10 +71,22 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     pub fn new(rules: Arc<Rules>, meta: Meta, next_id: u64) -> Simulation {
-        let (zones, maps, mail, history, unix_time, log) = Default::default();
+        let (zones, maps, mail, history, public, restated, unix_time, log) = Default::default();
         let directory = EntityDirectory { next_id, ..EntityDirectory::default() };
         let commits = Commits::new(meta, rules.rate);
-        Simulation { rules, directory, zones, maps, mail, commits, history, unix_time, log }
+        Simulation {
+            rules,
+            directory,
+            zones,
+            maps,
+            mail,
+            commits,
+            history,
+            public,
+            restated,
+            unix_time,
+            log,
+        }
     }
 
     /// The tick in progress, or between ticks the last one.
@@ -108,6 +123,30 @@ impl Simulation {
         Arc::make_mut(&mut self.history).remove(zone, id, tick);
     }
 
+    pub fn set_public_state(&mut self, zone: ZoneKey, id: EntityId, state: PublicState) {
+        Arc::make_mut(&mut self.public).set(zone, id, state, self.rules.grid(zone.space));
+        self.note_restated(zone, id);
+    }
+
+    /// An entity is no longer in a zone, for the steps to `since` and later.
+    pub fn remove_public_state(&mut self, zone: ZoneKey, id: EntityId, since: Tick) {
+        Arc::make_mut(&mut self.public).remove(zone, id, since, self.rules.grid(zone.space));
+        self.note_restated(zone, id);
+    }
+
+    fn note_restated(&mut self, zone: ZoneKey, id: EntityId) {
+        if self.directory.is_clustered() && !self.is_remote(zone) {
+            self.restated.push((zone, id));
+        }
+    }
+
+    /// Has the zones look at the solids and tiles that are new on this tick. Call it just before they run.
+    pub fn announce_obstacles(&mut self) {
+        for &(space, solid) in &self.public.new_obstacles {
+            self.zones.note_obstacle(self.rules.map(space).terrain.layout(), space, solid);
+        }
+    }
+
     /// History has been written up to the end of `tick`.
     pub fn end_history_at(&mut self, tick: Tick) {
         let history = Arc::make_mut(&mut self.history);
@@ -115,6 +154,7 @@ impl Simulation {
         history.end_tick(tick, self.rules.rate.ticks(span) + HISTORY_SLACK);
         if self.commits.is_checkpoint() {
             history.drop_empty_zones();
+            Arc::make_mut(&mut self.public).forget_before(history.oldest().unwrap_or(tick));
         }
     }
 
@@ -141,12 +181,32 @@ impl Simulation {
                     self.zones.inbox(zone).teleports.push((id, to));
                 }
             }
+            ZoneInput::SetFields(id, fields) => {
+                if let Some(zone) = self.directory.zone_of(id) {
+                    self.zones.inbox(zone).fields.push((id, fields));
+                }
+            }
+            ZoneInput::Spawn(kind, fields, map, at) => {
+                let Some((kind, space)) =
+                    self.rules.kind_named(&kind).zip(self.rules.shared_map(&map).ok())
+                else {
+                    return;
+                };
+                let space = if self.rules.kind(kind).body.is_on_map() {
+                    space
+                } else {
+                    self.rules.nowhere()
+                };
+                let entity =
+                    LiveEntity::new(&self.rules, space, self.directory.new_id(), kind, fields, at);
+                self.add_entity(space, entity, true);
+            }
         }
     }
 
     /// The inbox of the zone for what has no place on a map.
     pub fn nowhere(&mut self) -> &mut ZoneInbox {
-        self.zones.inbox(ZoneKey { space: self.rules.nowhere(), x: 0, y: 0 })
+        self.zones.inbox(self.rules.nowhere_zone())
     }
 
     pub fn start_point(&self, space: Space, id: EntityId, radius: i32) -> IVec2 {
@@ -159,8 +219,13 @@ impl Simulation {
         let rules = self.rules.clone();
         for (kind, id) in rules.kinds.iter().zip(0..).filter(|(kind, _)| kind.is_singleton) {
             if !self.directory.singletons.contains_key(&id) {
-                let made =
-                    self.spawn_placed(rules.nowhere(), (id, kind.defaults.clone(), IVec2::ZERO));
+                let placed = Placed {
+                    kind: id,
+                    fields: kind.defaults.clone(),
+                    at: IVec2::ZERO,
+                    object: None,
+                };
+                let made = self.spawn_placed(rules.nowhere(), placed);
                 Arc::make_mut(&mut self.directory.singletons).insert(id, made);
             }
         }
@@ -171,10 +236,9 @@ impl Simulation {
         }
     }
 
-    fn spawn_placed(&mut self, space: Space, (kind, fields, at): Placed) -> EntityId {
+    fn spawn_placed(&mut self, space: Space, placed: Placed) -> EntityId {
         let id = self.directory.new_id();
-        let mut entity = LiveEntity::new(&self.rules, space, id, kind, fields, at);
-        Arc::make_mut(&mut entity.meta).is_placed = Some(true);
+        let entity = LiveEntity::placed(&self.rules, space, id, placed);
         self.add_entity(space, entity, true);
         id
     }
@@ -184,8 +248,8 @@ impl Simulation {
         let (zone, now) = (self.rules.zone_at(space, entity.body.ground()), self.now());
         self.wait_for_session(&mut entity);
         match (self.is_remote(zone), is_new) {
-            (false, true) => self.register(zone, &entity).spawns.push(entity),
-            (false, false) => self.register(zone, &entity).arrivals.push(entity),
+            (false, true) => self.register(zone, &mut entity).spawns.push(entity),
+            (false, false) => self.register(zone, &mut entity).arrivals.push(entity),
             (true, _) => {
                 // A timer is saved, so the hook runs even if the handoff state is lost.
                 is_new.then(|| entity.delay_spawn(now));
@@ -205,8 +269,14 @@ impl Simulation {
     }
 
     /// Notes that an entity is about to enter one of this world's zones, and returns that zone's inbox.
-    pub fn register(&mut self, zone: ZoneKey, entity: &LiveEntity) -> &mut ZoneInbox {
+    pub fn register(&mut self, zone: ZoneKey, entity: &mut LiveEntity) -> &mut ZoneInbox {
         self.set_zone(entity.id, zone);
+        // At once, so that on the first tick after a start nobody walks into a wall that is not there yet.
+        entity.update_footprint(&self.rules, self.now());
+        entity.is_restated = false;
+        if let Some(state) = entity.public_state(&self.rules) {
+            self.set_public_state(zone, entity.id, state);
+        }
         if entity.controller.is_some() {
             self.maps.track_character(entity.id, Some(zone.space));
         }
@@ -260,9 +330,28 @@ impl Simulation {
         self.write_history(report.zone, &report.segments);
         for entity in &report.removed {
             self.remove_from_history(report.zone, entity.id, self.now());
+            self.remove_public_state(report.zone, entity.id, self.now() + 1);
             self.remove_entity(entity, report.zone.space);
         }
+        report
+            .states
+            .drain(..)
+            .for_each(|(id, state)| self.set_public_state(report.zone, id, state));
+        if self.directory.is_clustered() {
+            let fixed = report.segments.iter().filter(|it| self.rules.is_fixed(it.pose.kind));
+            self.restated.extend(fixed.map(|it| (report.zone, it.pose.id)));
+        }
         report.outbox.drain(..).for_each(|envelope| self.mail.send(envelope));
+    }
+
+    /// Call it after every report has been applied, since one may have the square as it was before.
+    pub fn apply_remote_tiles(&mut self, report: &ZoneReport) {
+        let (space, since) = (report.zone.space, self.now() + 1);
+        for (&tile, grid) in
+            report.remote_tiles.iter().zip(self.rules.grid(space).into_iter().cycle())
+        {
+            Arc::make_mut(&mut self.public).set_tile(space, grid, tile, since);
+        }
     }
 
     /// An entity has been despawned, or has gone offline.

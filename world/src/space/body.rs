@@ -1,7 +1,9 @@
 //! A kind's body, in the units a game thinks in: millimetres and seconds.
 
+use glam::IVec2;
 use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS, Movement};
 use zonecast_maths::geometry::scale;
+use zonecast_maths::terrain::SolidShape;
 use zonecast_protocol::TickRate;
 
 /// That many metres, in the millimetres that all lengths are given in.
@@ -15,7 +17,16 @@ pub const fn metres(metres: i32) -> i32 {
     metres * 1000
 }
 
-/// An upright cylinder and the way it moves. Bodies slide along walls and pass through each other.
+/// Where the entities of a kind are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    OnMap,
+    Nowhere,
+    Everywhere,
+}
+
+/// An upright cylinder and the way it moves. Bodies slide along walls, and pass through each other unless they
+/// are [solid](Body::solid) or [keep apart](Body::keeping_apart).
 ///
 /// Lengths are in millimetres. Values past a limit are taken as the limit.
 ///
@@ -37,7 +48,11 @@ pub struct Body {
     jump: i32,
     gravity: i32,
     pub(crate) hittable: bool,
+    pub(crate) presence: Presence,
     pub(crate) is_solid: bool,
+    /// Zero if it is round.
+    pub(crate) half_size: IVec2,
+    pub(crate) keeps_apart: bool,
     pub(crate) flies: bool,
 }
 
@@ -59,7 +74,25 @@ impl Body {
     ///     const BODY: Body = Body::NONE;
     /// }
     /// ```
-    pub const NONE: Body = Body { hittable: false, is_solid: false, ..Body::new() };
+    pub const NONE: Body = Body { hittable: false, presence: Presence::Nowhere, ..Body::new() };
+
+    /// Like [`Body::NONE`], but every player is sent its public fields, wherever they are: the time of day, or a
+    /// leaderboard. [`Context::show_only_to`](crate::game::Context::show_only_to) narrows that to some groups.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # #[derive(State, Default)] struct Guild { #[state(public)] roster: Vec<String> }
+    /// impl Entity for Guild {
+    ///     type Mail = ();
+    ///     const BODY: Body = Body::EVERYWHERE;
+    ///
+    ///     fn on_spawn(&mut self, ctx: &mut Context<()>) -> Outcome {
+    ///         ctx.show_only_to([ctx.id().into()]);
+    ///         Ok(())
+    ///     }
+    /// }
+    /// ```
+    pub const EVERYWHERE: Body = Body { presence: Presence::Everywhere, ..Body::NONE };
 
     /// A person: 0.4 m in radius and 1.8 m tall, walking at 5 m/s, turning at once, unable to jump.
     ///
@@ -77,7 +110,10 @@ impl Body {
             jump: 0,
             gravity: 20_000,
             hittable: true,
-            is_solid: true,
+            presence: Presence::OnMap,
+            is_solid: false,
+            half_size: IVec2::ZERO,
+            keeps_apart: false,
             flies: false,
         }
     }
@@ -89,7 +125,52 @@ impl Body {
     /// const DRAGON: Body = Body::new().radius(metres(3));
     /// ```
     pub const fn radius(self, radius: i32) -> Body {
-        Body { radius, ..self }
+        Body { radius, half_size: IVec2::ZERO, ..self }
+    }
+
+    /// While it is solid, it is a box of this size along x and y, from 100 to 16,000, in place of a circle.
+    ///
+    /// ```
+    /// # use zonecast::{Body, metres};
+    /// const GATE: Body = Body::new().rectangle(metres(3), 400).solid(true);
+    /// ```
+    pub const fn rectangle(self, width: i32, depth: i32) -> Body {
+        const fn half(side: i32) -> i32 {
+            match side / 2 {
+                ..MIN_RADIUS => MIN_RADIUS,
+                MAX_RADIUS.. => MAX_RADIUS,
+                half => half,
+            }
+        }
+        let radius = half(if width > depth { width } else { depth });
+        Body { radius, half_size: IVec2::new(half(width), half(depth)), ..self }
+    }
+
+    /// Whether it stops bodies, shots, sight and paths, as a wall does. Clients predict that. A solid body does
+    /// not move, though it can be teleported. A kind that is solid from its spawn is *fixed*: its entities never
+    /// move even while they are [open](crate::game::Context::set_solid), and thousands of them cost little.
+    ///
+    /// ```
+    /// # use zonecast::Body;
+    /// const TREE: Body = Body::new().radius(600).solid(true);
+    /// ```
+    pub const fn solid(self, is_solid: bool) -> Body {
+        Body { is_solid, ..self }
+    }
+
+    /// It does not walk into other bodies whose kinds have this, and a pack that follows one prey spreads round
+    /// it. Clients do not predict that, so a player's character that has it is corrected when it bumps into one.
+    ///
+    /// ```
+    /// # use zonecast::Body;
+    /// const WOLF: Body = Body::new().keeping_apart();
+    /// ```
+    pub const fn keeping_apart(self) -> Body {
+        Body { keeps_apart: true, ..self }
+    }
+
+    pub(crate) fn is_on_map(&self) -> bool {
+        self.presence == Presence::OnMap
     }
 
     /// Its height.
@@ -208,4 +289,9 @@ fn fine_change(each_second: i32, rate: TickRate) -> i64 {
         false => scale(each_second, 256, ticks * ticks).max(1),
     };
     fine.min(i64::from(MAX_SPEED) * 256)
+}
+
+/// The shape of a solid body. `half_size` is zero if that is round.
+pub(crate) fn solid_shape(half_size: IVec2, radius: i32) -> SolidShape {
+    SolidShape(half_size.x, half_size.y, if half_size == IVec2::ZERO { radius } else { 0 })
 }

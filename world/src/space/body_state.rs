@@ -6,7 +6,7 @@ use glam::{IVec2, IVec3};
 use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::{ControllerState, Gait, Intent, Movement, StepContext};
 use zonecast_maths::effects::{Effects, NO_EFFECTS};
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::TerrainView;
 use zonecast_protocol::Tick;
 use zonecast_protocol::recorded::Shape;
 
@@ -21,6 +21,8 @@ pub(crate) struct BodyState {
     pub hittable: bool,
     /// Whether it takes no notice of surfaces.
     pub flies: bool,
+    /// Whether nothing but a teleport moves it: it is solid, or of a fixed kind.
+    pub is_fixed: bool,
     /// Counts teleports and blinks, so that nobody draws a path through one.
     pub snaps: u8,
     /// Counts teleports and changes of `hittable`, so that nobody is rewound through either.
@@ -37,6 +39,7 @@ impl BodyState {
             effects: None,
             hittable,
             flies: false,
+            is_fixed: false,
             snaps: 0,
             discontinuities: 0,
         }
@@ -95,19 +98,23 @@ impl BodyState {
     }
 
     /// Whether it stands still, and will go on doing so.
-    pub fn is_idle(&self, terrain: &Terrain) -> bool {
-        self.intent.direction == IVec2::ZERO
-            && !self.intent.jump
-            && self.kinetics.is_at_rest()
-            && self.effects.is_none()
-            && (self.flies
-                || self.movement.speed == 0
-                || terrain.surface_at(self.ground()).current == IVec2::ZERO)
+    pub fn is_idle(&self, terrain: &TerrainView<'_>) -> bool {
+        self.is_fixed
+            || self.intent.direction == IVec2::ZERO
+                && !self.intent.jump
+                && self.kinetics.is_at_rest()
+                && self.effects.is_none()
+                && (self.flies
+                    || self.movement.speed == 0
+                    || terrain.surface_at(self.ground()).current == IVec2::ZERO)
     }
 
     /// The controller's state after this tick's move.
     pub fn stepped(&self, context: StepContext<'_>) -> ControllerState {
-        if self.is_idle(context.terrain) {
+        if self.is_fixed {
+            return ControllerState::at(self.ground().extend(0));
+        }
+        if self.is_idle(&context.terrain) {
             return self.kinetics;
         }
         let context = StepContext { flies: self.flies, ..context };
@@ -119,6 +126,14 @@ impl BodyState {
         (self.kinetics, self.intent.jump) = (self.stepped(context), false);
         if let Some(effects) = self.effects.take() {
             self.set_effects(&effects, Tick(context.tick + 1));
+        }
+    }
+
+    /// Where it lands if it is put at `wanted`.
+    pub fn place_for(&self, wanted: IVec2, terrain: &TerrainView<'_>) -> IVec2 {
+        match self.is_fixed {
+            true => wanted.clamp(terrain.layout().min, terrain.layout().max),
+            false => terrain.spot(wanted, self.movement.radius),
         }
     }
 
@@ -145,6 +160,7 @@ impl BodyState {
 #[cfg(test)]
 mod tests {
     use zonecast_maths::map::{Layout, Surface, SurfaceArea};
+    use zonecast_maths::terrain::Terrain;
     use zonecast_protocol::TickRate;
 
     use super::*;
@@ -152,20 +168,19 @@ mod tests {
 
     #[test]
     fn a_current_carries_neither_what_flies_nor_what_is_fixed() {
-        let (name, walls, landmarks, projection, tag) = Default::default();
+        let tag = String::new();
         let (min, max, rate) = (IVec2::ZERO, IVec2::splat(64_000), TickRate::default());
         let points = vec![min, min.with_x(max.x), max, min.with_y(max.y)];
         let surfaces =
             vec![SurfaceArea { tag, points, surface: Surface::new().current(IVec2::X * 2_000) }];
-        let layout =
-            Layout { name, min, max, zone_size: 64_000, walls, landmarks, projection, surfaces };
+        let layout = Layout { min, max, zone_size: 64_000, surfaces, ..Layout::default() };
         let terrain = Terrain::new(layout);
         for (body, carried) in
             [(Body::new(), 100), (Body::new().flying(), 0), (Body::new().speed(0), 0)]
         {
             let standing = BodyState::standing(max / 2, body.movement(rate), true);
             let mut state = BodyState { flies: body.flies, ..standing };
-            state.step(rate.step_to(Tick(1), &terrain));
+            state.step(rate.step_to(Tick(1), terrain.view()));
             assert_eq!(state.ground().x, 32_000 + carried);
         }
     }

@@ -124,7 +124,9 @@ mod tests {
             position,
             radius: 400,
             kind: 0,
+            facing: 0,
             hittable: true,
+            is_solid: false,
             snaps: 0,
             discontinuities: 0,
             status,
@@ -135,9 +137,8 @@ mod tests {
 
     #[test]
     fn segments_answer_as_a_copy_of_every_pose_on_every_tick_would() {
-        let (name, walls, landmarks, projection, surfaces) = Default::default();
         let (min, max, zone_size) = (IVec2::ZERO, IVec2::splat(64_000), 64_000);
-        let layout = Layout { name, min, max, zone_size, walls, landmarks, projection, surfaces };
+        let layout = Layout { min, max, zone_size, ..Layout::default() };
         let key = ZoneKey { space: Space::default(), x: 0, y: 0 };
         for seed in 0..10 {
             let (random, mut history) = (&mut Random::new(&[seed]), History::default());
@@ -160,7 +161,8 @@ mod tests {
                 assert_eq!(zone.has_watchers(), current.contains_key(&EntityId(0)), "seed {seed}");
                 for tick in (history.oldest().unwrap().0..=now.0).map(Tick) {
                     let mut expected = copies[tick.0 as usize].clone();
-                    let each = (0..100).filter_map(|id| zone.find(EntityId(id), tick));
+                    let each = (0..100).filter_map(|id| zone.segment_of(EntityId(id), tick));
+                    let each = each.map(|it| it.pose_at(tick));
                     assert_eq!(Vec::from_iter(each), expected, "seed {seed}");
 
                     let min = random_point(random, 40_000) + 20_000;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::Random;
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::{Terrain, encloses};
+use zonecast_protocol::saved::MapObject;
 use zonecast_protocol::{KindId, Raw, Space, ZoneKey};
 
 /// What a map has that clients are not told.
@@ -17,6 +18,8 @@ pub(crate) struct MapFeatures {
     pub entrances: Vec<(String, IVec2)>,
     pub areas: Vec<Area>,
     pub is_private: bool,
+    /// Whether each of its entities is an object with an id in its editor.
+    pub has_object_ids: bool,
 }
 
 /// A part of a map that tells a character when it walks in and out.
@@ -41,8 +44,14 @@ pub struct Area {
     pub(crate) entrance: Option<String>,
 }
 
-/// An entity that a map starts with: its kind, fields and place.
-pub(crate) type Placed = (KindId, Arc<[Raw]>, IVec2);
+/// An entity that a map starts with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Placed {
+    pub kind: KindId,
+    pub fields: Arc<[Raw]>,
+    pub at: IVec2,
+    pub object: Option<MapObject>,
+}
 
 #[derive(Debug)]
 pub(crate) struct MapRules {
@@ -105,10 +114,9 @@ impl MapRules {
         self.spot(wanted, radius)
     }
 
-    /// The nearest place to `wanted` where a body can stand, or failing that, one on the map.
+    /// The nearest place to `wanted` that its own walls leave free. A zone sees to solids and tiles.
     pub fn spot(&self, wanted: IVec2, radius: i32) -> IVec2 {
-        let Layout { min, max, .. } = *self.terrain.layout();
-        self.terrain.free_spot(wanted, radius).unwrap_or(wanted.clamp(min, max))
+        self.terrain.view().spot(wanted, radius)
     }
 
     /// The numbers of the areas whose boxes overlap the zone of `point`, in order.

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use zonecast_maths::controller::{FULL, StepContext};
 use zonecast_maths::geometry::{bearing, distance_squared, length, with_length};
 use zonecast_maths::path::{Search, SearchStatus, is_direct, straighten};
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::{Solid, TerrainView};
 use zonecast_protocol::TickRate;
 
 use super::body::metres;
 use super::body_state::BodyState;
+use super::spacing::Circling;
 
 /// How many lattice points all the searches of one zone may expand in a second.
 const ZONE_BUDGET: u32 = 20_480;
@@ -61,7 +62,7 @@ impl PathBudget {
         self.slice = self.slice.max(GUARANTEED);
     }
 
-    fn run(&mut self, search: &mut Search, terrain: &Terrain) -> SearchStatus {
+    fn run(&mut self, search: &mut Search, terrain: &TerrainView<'_>) -> SearchStatus {
         let mut slice = self.slice.min(self.points);
         self.points -= slice;
         let progress = search.run(terrain, &mut slice);
@@ -95,9 +96,34 @@ pub(crate) struct PathFollower {
     nearest: Option<i64>,
     stuck_for: u8,
     retries: u8,
+    /// In place of a path, for the last few metres to a prey that it shares with a pack.
+    circling: Option<Circling>,
 }
 
 impl PathFollower {
+    /// Drops its path, if any of these stands on it.
+    pub fn avoid<'a>(&mut self, body: &BodyState, mut obstacles: impl Iterator<Item = &'a Solid>) {
+        let is_on_path = |solid: &Solid| {
+            let starts = std::iter::once(body.ground()).chain(self.corners.iter().copied());
+            let mut legs = starts.zip(&self.corners);
+            solid.blocks && legs.any(|(from, &to)| solid.is_beside(from, to, body.movement.radius))
+        };
+        if !self.corners.is_empty() && obstacles.any(is_on_path) {
+            *self = PathFollower::default();
+        }
+    }
+
+    /// Drops its path, and gives its state among a pack.
+    pub fn circling(&mut self) -> &mut Circling {
+        *self = PathFollower { circling: self.circling, ..PathFollower::default() };
+        self.circling.get_or_insert_default()
+    }
+
+    /// Other bodies have held it up, which is not being stuck.
+    pub fn note_queueing(&mut self) {
+        self.stuck_for = 0;
+    }
+
     pub fn is_searching(&self) -> bool {
         self.search.is_some()
     }
@@ -109,7 +135,7 @@ impl PathFollower {
         body: &BodyState,
         goal: IVec2,
         is_character: bool,
-        terrain: &Terrain,
+        terrain: &TerrainView<'_>,
         budget: &mut PathBudget,
     ) -> PathStatus<'_> {
         let (here, radius) = (body.ground(), body.movement.radius);
@@ -165,7 +191,7 @@ impl PathFollower {
         }
     }
 
-    fn begin(&mut self, terrain: &Terrain, from: IVec2, to: IVec2, radius: i32) {
+    fn begin(&mut self, terrain: &TerrainView<'_>, from: IVec2, to: IVec2, radius: i32) {
         let on = |lattice: usize| (lattice, Search::new(terrain, from, to, radius, STEPS[lattice]));
         self.search = Some(on(0)).filter(|(_, it)| it.can_arrive()).or_else(|| Some(on(1)));
         self.reverse = (self.closed.len() < MAX_CLOSED)
@@ -173,7 +199,7 @@ impl PathFollower {
     }
 
     /// Goes on with the search from the goal, and says whether that has run out of places.
-    fn is_walled_in(&mut self, terrain: &Terrain, budget: &mut PathBudget) -> bool {
+    fn is_walled_in(&mut self, terrain: &TerrainView<'_>, budget: &mut PathBudget) -> bool {
         let Some(mut reverse) = self.reverse.take() else { return false };
         match budget.run(&mut reverse, terrain) {
             SearchStatus::Blocked => {
@@ -191,7 +217,7 @@ impl PathFollower {
     /// The nearest place to `goal` that is not known to be walled in.
     fn outside(
         &mut self,
-        terrain: &Terrain,
+        terrain: &TerrainView<'_>,
         goal: IVec2,
         from: IVec2,
         radius: i32,

@@ -12,7 +12,10 @@ pub(crate) struct Pose {
     pub position: IVec3,
     pub radius: i32,
     pub kind: KindId,
+    pub facing: u8,
     pub hittable: bool,
+    /// Whether shots meet it as a part of the terrain, and not as a body.
+    pub is_solid: bool,
     pub snaps: u8,
     pub discontinuities: u8,
     pub status: PoseStatus,
@@ -34,7 +37,7 @@ pub(crate) enum PoseStatus {
     Shown,
     /// Only some groups see it.
     Hidden,
-    /// It waits to be spawned.
+    /// It waits to be spawned, or is a square of tiles. No query finds it.
     SpawnPending,
 }
 
@@ -65,6 +68,11 @@ impl Segment {
     pub fn pose_at(&self, tick: Tick) -> Pose {
         let ticks = tick.since(self.start).min(Segment::MAX_TICKS) as i32;
         Pose { position: self.pose.position + self.velocity * ticks, ..self.pose }
+    }
+
+    /// How far it moved on a tick.
+    pub fn velocity_at(&self, tick: Tick) -> IVec3 {
+        if tick <= self.end() { self.velocity } else { IVec3::ZERO }
     }
 
     /// The same line, from `tick` on if that is later.

@@ -60,7 +60,7 @@ pub(crate) fn free_if_shut_in(
 
 /// Whether no way leads from `at` to a start, an entrance, a portal or `meant`.
 fn is_shut_in(map: &MapRules, at: IVec2, radius: i32, meant: Option<IVec2>) -> bool {
-    let (features, terrain) = (&map.features, &map.terrain);
+    let (features, terrain) = (&map.features, &map.terrain.view());
     let portals = features.areas.iter().filter(|area| area.entrance.is_some());
     let portals = portals.map(|it| it.corners[0] + (it.corners[2] - it.corners[0]) / 2);
     let entrances = features.entrances.iter().map(|&(_, at)| at);

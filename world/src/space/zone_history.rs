@@ -26,8 +26,8 @@ struct HistorySlot {
 }
 
 impl HistorySlot {
-    fn pose_at(&self, tick: Tick) -> Option<Pose> {
-        (self.segment.start..self.until).contains(&tick).then(|| self.segment.pose_at(tick))
+    fn segment_at(&self, tick: Tick) -> Option<&Segment> {
+        (self.segment.start..self.until).contains(&tick).then_some(&self.segment)
     }
 }
 
@@ -74,8 +74,8 @@ impl ZoneHistory {
         (slot.until == NEVER).then_some(&slot.segment)
     }
 
-    /// One body at the end of `tick`, if it was here.
-    pub fn find(&self, id: EntityId, tick: Tick) -> Option<Pose> {
+    /// A body's segment at the end of `tick`, if it was here.
+    pub fn segment_of(&self, id: EntityId, tick: Tick) -> Option<&Segment> {
         let mut slot = &self.slots[*self.newest.get(&id)? as usize];
         while tick < slot.segment.start {
             let is_earlier = |it: &&HistorySlot| {
@@ -83,14 +83,24 @@ impl ZoneHistory {
             };
             slot = self.slots.get(slot.previous as usize).filter(is_earlier)?;
         }
-        slot.pose_at(tick)
+        slot.segment_at(tick)
     }
 
     /// The bodies whose centres were in a box at the end of `tick`, in no order.
     pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = Pose> {
+        self.segments_within(tick, min, max).map(move |segment| segment.pose_at(tick))
+    }
+
+    /// The segments that they were on.
+    pub fn segments_within(
+        &self,
+        tick: Tick,
+        min: IVec2,
+        max: IVec2,
+    ) -> impl Iterator<Item = &Segment> {
         let near = self.grid.search((min, max));
-        near.filter_map(move |slot| self.slots[slot].pose_at(tick)).filter(move |pose| {
-            let at = pose.position.truncate();
+        near.filter_map(move |slot| self.slots[slot].segment_at(tick)).filter(move |segment| {
+            let at = segment.pose_at(tick).position.truncate();
             at.cmpge(min).all() && at.cmple(max).all()
         })
     }

@@ -19,6 +19,7 @@ impl TradeMessage<()> {
     pub(super) fn send(&self, to: EntityId, stage: MailStage, run: &mut HandlerRun) {
         let mail = Raw::of(self);
         run.effects.push(HandlerEffect::Mail(Envelope {
+            details: None,
             from: run.id,
             to,
             stage,
@@ -29,7 +30,7 @@ impl TradeMessage<()> {
 }
 
 pub(super) fn set_poll_timer(run: &mut HandlerRun) {
-    run.set_timer(POLL_INTERVAL, Topic::Trade, &TradeMessage::<()>::Poll);
+    run.set_timer(POLL_INTERVAL, Topic::Trade, &TradeMessage::<()>::Poll, None);
 }
 
 impl<G> Trade<G> {

@@ -21,12 +21,16 @@ pub(super) fn move_to_next_zones(
             (entity.begin_segment(&sim.rules, sim.now()), sim.is_remote(zone));
         if zone != report.zone {
             sim.remove_from_history(report.zone, entity.id, sim.now());
+            sim.remove_public_state(report.zone, entity.id, sim.now() + 1);
         }
         // If the zone is the same, it is the zone that changes worlds, and its bodies stay.
         match cluster.as_mut().filter(|_| is_remote && zone != report.zone) {
             // One that has gone through a portal has no motion, and cannot be rewound through that anyway.
             Some(_) if entity.published.is_none() => {}
-            Some(cluster) => cluster.borders.add_ghost(Ghost { zone, segment }, sim),
+            Some(cluster) => {
+                let state = entity.public_state(&sim.rules);
+                cluster.borders.add_ghost(Ghost { zone, segment, state }, sim)
+            }
             None => sim.write_history(zone, &[segment]),
         }
         if is_remote {
@@ -35,6 +39,6 @@ pub(super) fn move_to_next_zones(
         }
         sim.maps.request_instance(zone.space);
         entity.session().into_iter().for_each(|session| sessions.report_zone(session, zone, sim));
-        sim.register(zone, &entity).arrivals.push(entity);
+        sim.register(zone, &mut entity).arrivals.push(entity);
     }
 }

@@ -9,6 +9,7 @@ use zonecast_protocol::link::SessionMessage;
 
 use crate::accounts::{Accounts, apply_account_inputs};
 use crate::input::{AccountInput, ClusterInput, TickInput, WorldInput};
+use crate::rules::LoginWorld;
 use crate::simulation::Simulation;
 
 /// Returns the inputs that the tick runs on.
@@ -25,7 +26,18 @@ pub(super) fn filter_inputs(
         _ => None,
     };
     let now = inputs.iter().rev().find_map(clock).unwrap_or(sim.unix_time);
-    apply_account_inputs(inputs, accounts, &sim.directory.roster, now, &mut sim.commits.private)
+    let world = LoginWorld {
+        rules: &sim.rules,
+        public: &sim.public,
+        singletons: &sim.directory.singletons,
+    };
+    apply_account_inputs(
+        inputs,
+        accounts,
+        (&sim.directory.roster, world),
+        now,
+        &mut sim.commits.private,
+    )
 }
 
 /// Returns whether an input goes on. Only the world that has the global shard has accounts.

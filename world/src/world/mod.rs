@@ -4,6 +4,7 @@
 mod border_crossing;
 mod input_filter;
 mod queries;
+mod ranking;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -16,7 +17,9 @@ use zonecast_protocol::recorded::RecordedTick;
 use self::border_crossing::move_to_next_zones;
 use self::input_filter::filter_inputs;
 pub use self::queries::BodyPosition;
+use self::ranking::{filter_for_rankings, rank};
 use crate::accounts::{AccountPolicy, Accounts};
+use crate::characters::Rankings;
 use crate::cluster::Cluster;
 use crate::handler::WorldView;
 use crate::input::WorldInput;
@@ -35,6 +38,8 @@ pub(crate) const ID_RESERVE: u64 = 1 << 28;
 #[derive(Debug)]
 pub struct World {
     pub(crate) accounts: Accounts,
+    /// `None` in a replay, which is told the leaders.
+    pub(crate) rankings: Option<Rankings>,
     pub(crate) sessions: Sessions,
     pub(crate) sim: Simulation,
     /// `None` for a world that runs alone.
@@ -44,7 +49,14 @@ pub struct World {
 
 impl World {
     pub(crate) fn new(sim: Simulation, accounts: Accounts) -> World {
-        World { accounts, sessions: Sessions::default(), sim, cluster: None, recorder: None }
+        World {
+            accounts,
+            rankings: Some(Rankings::default()),
+            sessions: Sessions::default(),
+            sim,
+            cluster: None,
+            recorder: None,
+        }
     }
 
     /// A world that has just joined a cluster, and has nothing yet.
@@ -86,8 +98,11 @@ impl World {
 
     /// Starts the next tick. Run each of the requests on its zone, then call [`World::end_tick`].
     pub(crate) fn begin_tick(&mut self, inputs: Vec<WorldInput>) -> Vec<TickRequest> {
-        let World { accounts, sessions, sim, cluster, recorder } = self;
-        let inputs = filter_inputs(inputs, accounts, sim);
+        let World { accounts, rankings, sessions, sim, cluster, recorder } = self;
+        let mut inputs = filter_inputs(inputs, accounts, sim);
+        if let Some(rankings) = rankings.as_mut().filter(|_| !sim.rules.rankings.is_empty()) {
+            filter_for_rankings(&mut inputs, rankings, &sessions.leaders, sim);
+        }
         if let Some(recorder) = recorder {
             recorder.begin_tick(&inputs, sessions, cluster.as_deref(), sim);
         }
@@ -101,7 +116,9 @@ impl World {
                     sessions.table.route(session, message, sim)
                 }
                 WorldInput::Session(input) => sessions.apply(input, accounts, sim),
-                WorldInput::Mail(input) => sim.commits.is_awaited |= sim.mail.apply(input),
+                WorldInput::Mail(input) => {
+                    sim.commits.is_awaited |= sim.mail.apply(input, sim.commits.meta.epoch)
+                }
                 WorldInput::Zone(input) => sim.apply_zone_input(input),
                 WorldInput::Tick(input) => sim.apply_tick_input(input),
                 WorldInput::Cluster(input) => {
@@ -121,13 +138,15 @@ impl World {
         }
         sim.zones.throttle_players(sim.commits.meta.tick, sim.rules.rate, &sim.directory.live);
         cluster.iter_mut().for_each(|cluster| cluster.evacuate_zones(sim));
+        sim.announce_obstacles();
         self.make_requests()
     }
 
     fn make_requests(&mut self) -> Vec<TickRequest> {
         let mut global = self.sessions.global_state(&self.sim);
         global.heavy_askers.extend(self.cluster.iter().flat_map(|cluster| cluster.heavy_askers()));
-        let Simulation { rules, directory, zones, commits, history, unix_time, .. } = &mut self.sim;
+        let Simulation { rules, directory, zones, commits, history, public, unix_time, .. } =
+            &mut self.sim;
         let view = Arc::new(WorldView {
             rules: rules.tables.clone(),
             tick: commits.meta.tick,
@@ -138,6 +157,7 @@ impl World {
             global,
             throttle: zones.throttle,
             history: history.clone(),
+            public: public.clone(),
         });
         let options = TickOptions {
             checkpoint: commits.is_checkpoint(),
@@ -154,10 +174,16 @@ impl World {
 
     /// Ends the tick, given the zones' reports in the order of their requests.
     pub(crate) fn end_tick(&mut self, mut reports: Vec<ZoneReport>, timing: Timing) -> TickEnd {
-        let World { accounts, sessions, sim, cluster, recorder } = self;
+        let World { accounts, rankings, sessions, sim, cluster, recorder } = self;
         recorder.iter_mut().for_each(|recorder| recorder.take_facts(&mut reports, sim));
         sim.directory.next_id += sim.zones.apply_reports(&reports);
+        Arc::make_mut(&mut sim.public).new_obstacles.clear();
         reports.iter_mut().for_each(|report| sim.apply_report(report));
+        reports.iter().for_each(|report| sim.apply_remote_tiles(report));
+        let scores = rankings.as_mut().map(|it| rank(it, &mut reports, sim)).unwrap_or_default();
+        if sim.directory.has_global_shard() {
+            sim.commits.answers = sim.mail.take_answers(sim.commits.meta.epoch);
+        }
 
         sessions.table.report_joined(sim);
         cluster.iter_mut().for_each(|cluster| cluster.release_leases(sim));
@@ -168,7 +194,8 @@ impl World {
         cluster.iter_mut().for_each(|it| it.borders.end_tick(sim));
         sim.end_history_at(sim.now());
 
-        let cluster_changes = cluster.as_mut().map(|cluster| cluster.end_tick(sessions, sim));
+        let cluster_changes =
+            cluster.as_mut().map(|cluster| cluster.end_tick(sessions, scores, sim));
         let Simulation { directory, commits, mail, log, .. } = sim;
         if cluster.is_none() {
             commits.meta.id_limit =

@@ -13,6 +13,7 @@ use zonecast_protocol::{EntityId, KindId, Space, ZoneKey};
 
 use super::World;
 use crate::accounts::AccountEntry;
+use crate::characters::Ranked;
 use crate::input::{AccountTarget, Destination};
 use crate::sessions::resolve_destination;
 use crate::setup::Rules;
@@ -68,6 +69,16 @@ impl World {
             ));
         }
         Ok(())
+    }
+
+    /// Says why a test cannot [spawn](crate::ZoneInput::Spawn) this, or else gives the next id.
+    pub fn check_spawn(&self, kind: &str, map: &str) -> Result<EntityId, String> {
+        let rules = &self.sim.rules;
+        let kind_id = rules
+            .kind_named(kind)
+            .filter(|&it| it != rules.character.0 && !rules.kind(it).is_singleton);
+        kind_id.ok_or_else(|| format!("the game does not list `{kind}` with `kind`"))?;
+        rules.shared_map(map).map(|_| EntityId(self.sim.directory.next_id))
     }
 
     /// How many entities are in the world.
@@ -135,6 +146,33 @@ impl World {
             .map(|character| character.id)
             .chain(self.sim.directory.names.peek(name, most))
             .collect()
+    }
+
+    /// The one character that has a name.
+    pub fn character_named(&self, name: &str) -> Option<EntityId> {
+        <[EntityId; 1]>::try_from(self.sim.directory.names.peek(name, 2)).ok().map(|[only]| only)
+    }
+
+    /// The singleton of a kind.
+    pub fn singleton(&self, kind: &str) -> Option<EntityId> {
+        self.sim.directory.singletons.get(&self.sim.rules.kind_named(kind)?).copied()
+    }
+
+    /// `count` places of the ranking by a field, after the first `skip`; `None` if the game has no such ranking.
+    pub fn ranking(&self, field: &str, skip: usize, count: usize) -> Option<Vec<Ranked>> {
+        let ranking = self.sim.rules.ranking_named(field)?;
+        Some(self.rankings.as_ref()?.places(ranking, skip, count, &self.sim.directory.roster))
+    }
+
+    /// How many characters are ahead of one in that ranking.
+    pub fn count_ahead(&self, field: &str, id: EntityId) -> Option<usize> {
+        self.rankings.as_ref()?.count_ahead(self.sim.rules.ranking_named(field)?, id)
+    }
+
+    /// Whether it is one of a cluster that keeps rankings, and so has to be given every character's
+    /// [saved scores](crate::AccountInput::SavedScores) once in this epoch.
+    pub fn needs_saved_scores(&self) -> bool {
+        self.cluster.is_some() && self.has_global_shard() && !self.sim.rules.rankings.is_empty()
     }
 
     /// Where the character with this key last logged in from, if that was recently.

@@ -2,6 +2,9 @@
 //! map, or by despawning or going offline. One that crosses goes whole into the zone's report, and
 //! `world/border_crossing.rs` gives it to its next zone.
 
+use std::mem;
+use std::sync::Arc;
+
 use glam::IVec2;
 use zonecast_protocol::changes::{Change, Private};
 use zonecast_protocol::recorded::Fact;
@@ -17,17 +20,25 @@ pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
 
 /// Moves and saves an entity. Returns whether it stays in the zone, and if so, schedules it.
 pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> bool {
-    let TickWork { view, batch, log, outbox, .. } = work;
+    let TickWork { view, batch, log, outbox, scores, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
+    if entity.controller.as_mut().is_some_and(|it| mem::take(&mut it.is_rescored))
+        && !rules.rankings.is_empty()
+    {
+        scores.push((id, rules.scores(&entity.fields)));
+    }
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
     // A session is welcomed only with its character's place, even if that travels at once.
     if entity.destination.is_some() && batch.private.iter().any(is_its_login) {
-        entity.advance(rules, batch);
+        entity.advance(view, batch);
     }
     let space = entity.destination.map_or(zone.space, |(space, at)| {
         entity.travel_to(at, now);
         if let Some(controller) = entity.controller.as_mut().filter(|_| space != zone.space) {
             controller.leave_map(zone.space, space);
+        }
+        if space != zone.space && entity.meta.object.is_some() {
+            Arc::make_mut(&mut entity.meta).object = None;
         }
         space
     });
@@ -44,7 +55,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
         batch.saves.push((id, Some(entity.record(rules, space))));
         return false;
     }
-    entity.advance(rules, batch);
+    entity.advance(view, batch);
     log.note_move(entity, now);
     work.save(entity);
     let rules = &*work.view.rules;
@@ -55,7 +66,10 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
     if entity.has_left_segment(now) {
         work.segments.push(entity.begin_segment(rules, now));
     }
-    entity.schedule(rules.map(space), rules.rate, now);
+    if mem::take(&mut entity.is_restated) {
+        work.states.extend(entity.public_state(rules).map(|state| (id, state)));
+    }
+    entity.schedule(&work.view, space);
     true
 }
 

@@ -19,12 +19,20 @@ const PREFETCH_AHEAD: usize = 6;
 struct SlotFlags {
     is_character: bool,
     awaits_checkpoint: bool,
+    is_fixed: bool,
+    is_tiles: bool,
 }
 
 impl SlotFlags {
     fn of(entity: &LiveEntity) -> SlotFlags {
         let is_character = entity.controller.is_some();
-        SlotFlags { is_character, awaits_checkpoint: entity.awaits_checkpoint() }
+        let (is_fixed, is_tiles) = (entity.body.is_fixed, entity.is_tiles);
+        SlotFlags {
+            is_character,
+            awaits_checkpoint: entity.awaits_checkpoint(),
+            is_fixed,
+            is_tiles,
+        }
     }
 }
 
@@ -113,6 +121,22 @@ impl<H: EntityHost> EntityTable<H> {
                 self.wake(slot);
             }
         }
+    }
+
+    /// Wakes some of those that can move.
+    pub fn wake_mobile(&mut self, is_wanted: impl Fn(&LiveEntity) -> bool) {
+        for slot in 0..self.all.len() {
+            if !self.flags[slot].is_fixed && is_wanted(&self.all[slot]) {
+                self.wake(slot);
+            }
+        }
+    }
+
+    /// Wakes the entity that keeps a square of tiles, and returns it.
+    pub fn find_square(&mut self, is_it: impl Fn(&LiveEntity) -> bool) -> Option<&mut LiveEntity> {
+        let mut squares = self.flags.iter().zip(&*self.all).filter(|(flags, _)| flags.is_tiles);
+        let id = squares.find(|(_, it)| !it.despawned && !it.is_spawn_pending && is_it(it))?.1.id;
+        self.get(id)
     }
 
     /// Starts to fetch what those who are awake keep elsewhere, so that the waits for it overlap.

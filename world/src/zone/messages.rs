@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use glam::IVec2;
+use zonecast_maths::terrain::Solid;
 use zonecast_protocol::changes::{Audience, PublishedEvent};
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
 use zonecast_protocol::saved::{Envelope, Record};
-use zonecast_protocol::{EntityId, Named, SessionKey, Space, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Named, Raw, SessionKey, Space, Tick, ZoneKey};
 
 use crate::entity::{KindHandlers, LiveEntity};
 use crate::handler::{OUTSIDE, WorldView};
 use crate::limits::{CommandLoad, Quota};
-use crate::space::Segment;
+use crate::space::{PublicState, Segment};
 
 /// What enters one zone on one tick.
 #[derive(Debug, Default)]
@@ -24,6 +25,10 @@ pub(crate) struct ZoneInbox {
     pub messages: Vec<(EntityId, SessionKey, SessionMessage)>,
     pub envelopes: Vec<Envelope>,
     pub teleports: Vec<(EntityId, IVec2)>,
+    /// What a test gives entities.
+    pub fields: Vec<(EntityId, Arc<[Raw]>)>,
+    /// The solids and tiles in or near it that are new on this tick.
+    pub new_obstacles: Vec<Solid>,
     /// Characters that an operator sends to a point of any map.
     pub moves: Vec<(EntityId, Space, IVec2)>,
     /// The new records of offline characters that an operator has moved.
@@ -86,6 +91,12 @@ pub(crate) struct ZoneReport {
     pub zone: ZoneKey,
     /// Those who stay, and have begun a segment.
     pub segments: Vec<Segment>,
+    /// Those who stay, and whose public state may have changed.
+    pub states: Vec<(EntityId, PublicState)>,
+    /// The tiles of other zones that its handlers have set, each with its new kind.
+    pub remote_tiles: Vec<(IVec2, u8)>,
+    /// The characters whose scores may have changed.
+    pub scores: Vec<(EntityId, Box<[i64]>)>,
     /// When it has to run again even if nothing enters it; `None` if it is empty.
     pub due: Option<Tick>,
     pub spawned: Vec<EntityId>,

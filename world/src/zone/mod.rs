@@ -7,7 +7,9 @@ mod fact_log;
 mod messages;
 mod prepare;
 mod scheduler;
+mod steering;
 mod tick;
+mod tiles;
 mod work;
 
 pub(crate) use self::fact_log::FactLog;

@@ -2,23 +2,21 @@
 //! inputs that are due, steers it along its path, and queues its timers, commands and triggers.
 
 use glam::IVec2;
-use zonecast_maths::geometry::distance_squared;
+
 use zonecast_protocol::changes::{Private, THROTTLED};
-use zonecast_protocol::downstream::PATH_EVENT;
+
 use zonecast_protocol::link::SessionMessage;
 use zonecast_protocol::recorded::Fact;
-use zonecast_protocol::saved::{Goal, Topic};
-use zonecast_protocol::{EntityId, Raw, SessionKey, Tick};
+use zonecast_protocol::saved::Topic;
+use zonecast_protocol::{EntityId, SessionKey, Tick};
 
 use super::effects::refuse_ability;
+use super::steering::steer_to_goal;
 use super::work::{Queued, TickWork};
 use crate::entity::{EntityInput, Hook, LiveEntity, Watcher, proximity_notice, session_replaced};
-use crate::game::Walked;
-use crate::rules::Visibility;
-use crate::space::PathStatus;
 
-/// The most corners that a client is sent, which keeps it within a few seconds of a client's budget.
-const MAX_CORNERS: usize = 256;
+use crate::rules::Visibility;
+
 /// A character's proximity triggers are checked on one tick in this many.
 const NOTICE_TICKS: u64 = 2;
 
@@ -81,61 +79,6 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     }
     if let Some(index) = refused {
         refuse_ability(entity, index, THROTTLED, work);
-    }
-}
-
-/// Takes an entity towards its goal, and says how that ended if it has.
-fn steer_to_goal(entity: &mut LiveEntity, goal: Goal, work: &mut TickWork) -> Option<Walked> {
-    let (view, space, here) = (&work.view, work.batch.zone.space, entity.body.ground());
-    let map = view.rules.map(space);
-    let point = match goal {
-        Goal::Point(point) => point,
-        // Nobody can be found on the tick after a start.
-        Goal::Entity(..) if view.history.oldest().is_none() => return None,
-        Goal::Entity(other, distance) => {
-            let pose = view.find(view.latest(), space, other, here);
-            let Some(pose) = pose.filter(|pose| pose.is_shown()) else {
-                return Some(Walked::Lost);
-            };
-            let there = pose.position.truncate();
-            let is_close = distance_squared(here, there) <= i64::from(distance.max(50)).pow(2);
-            if is_close && map.terrain.ray(here, there).is_none() {
-                (entity.body.intent.direction, entity.follower) = (IVec2::ZERO, None);
-                return None;
-            }
-            there
-        }
-    };
-    let budget = match &entity.controller {
-        Some(controller) if controller.usage.is_heavy() => &mut work.heavy_budget,
-        controller => {
-            controller.iter().for_each(|_| work.budget.guarantee());
-            &mut work.budget
-        }
-    };
-    let (follower, is_character) =
-        (entity.follower.get_or_insert_default(), entity.controller.is_some());
-    match follower.plan(&entity.body, point, is_character, &map.terrain, budget) {
-        plan @ (PathStatus::Found(corners) | PathStatus::Blocked(corners)) if is_character => {
-            let ending = matches!(plan, PathStatus::Blocked(_)).then_some(Walked::Blocked);
-            let corners: Vec<_> = corners.iter().take(MAX_CORNERS).collect();
-            // A handler may yet teleport the body on this very tick, so the tick would not do.
-            let data = Raw::of(&(entity.body.snaps, corners));
-            entity.emit_to_player(PATH_EVENT, data, &mut work.batch);
-            entity.drop_goal();
-            ending
-        }
-        PathStatus::Blocked(_) => Some(Walked::Blocked),
-        PathStatus::Found(_) => {
-            let has_ended =
-                follower.steer(&mut entity.body, view.rules.rate.step_to(view.tick, &map.terrain));
-            (has_ended && matches!(goal, Goal::Point(_))).then_some(Walked::Arrived)
-        }
-        PathStatus::Pending if entity.controller.is_some() => None,
-        PathStatus::Pending => {
-            entity.body.intent.direction = IVec2::ZERO;
-            None
-        }
     }
 }
 

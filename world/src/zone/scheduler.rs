@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::{EntityId, Tick, TickRate, ZoneKey};
+use zonecast_maths::controller::MAX_RADIUS;
+use zonecast_maths::map::Layout;
+use zonecast_maths::terrain::Solid;
+use zonecast_protocol::{EntityId, Space, Tick, TickRate, ZoneKey};
 
 use super::messages::{TickOptions, TickRequest, ZoneInbox, ZoneReport};
 use crate::entity::{KindHandlers, LiveEntity};
@@ -56,6 +59,16 @@ impl ZoneScheduler {
     pub fn publish(&mut self, zones: Vec<ZoneKey>) {
         for zone in zones.into_iter().filter(|zone| self.due.contains_key(zone)) {
             self.inboxes.entry(zone).or_default().publish_all = true;
+        }
+    }
+
+    /// Tells the zones near a new solid or tile of it, since a body there may be about to meet it.
+    pub fn note_obstacle(&mut self, layout: &Layout, space: Space, solid: Solid) {
+        let (min, max) = solid.bounds();
+        for zone in ZoneKey::within(layout, space, min - MAX_RADIUS, max + MAX_RADIUS) {
+            if self.due.contains_key(&zone) {
+                self.inbox(zone).new_obstacles.push(solid);
+            }
         }
     }
 

@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
+use zonecast_maths::terrain::Solid;
 use zonecast_protocol::changes::{Batch, Change};
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::saved::{Record, Returned};
 use zonecast_protocol::{EntityId, Space, Tick};
 
 use super::border_crossing::{cross_border, is_leaving_world, move_or_leave};
@@ -13,6 +14,7 @@ use super::effects::apply_result;
 use super::entity_table::EntityTable;
 use super::messages::{TickRequest, ZoneInbox, ZoneReport};
 use super::prepare::{apply_message, may_be_noticed, prepare_entity};
+use super::tiles::apply_tile_edit;
 use super::work::{Queued, TickWork};
 use crate::entity::{
     EntityHost, EntityInput, HandlerCall, HandlerResult, LiveEntity, watchers_near,
@@ -21,6 +23,9 @@ use crate::limits::CommandLoad;
 use crate::mail::bounce;
 use crate::rules::RuleTables;
 use crate::space::PathBudget;
+
+/// With more new obstacles than this, everyone in a zone is woken, which is quicker than finding who is near one.
+const MANY_OBSTACLES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Zone<H> {
@@ -87,13 +92,29 @@ impl<H: EntityHost> Zone<H> {
         for entity in &inbox.spawns {
             work.queue.push_back((entity.id, Queued::Input(EntityInput::Spawn { depth: 1 })));
         }
-        for entity in inbox.arrivals.into_iter().chain(inbox.spawns) {
+        let mut arrivals = inbox.arrivals;
+        let edits =
+            Vec::from_iter(arrivals.extract_if(.., |it| it.is_tiles && it.is_spawn_pending));
+        for entity in arrivals.into_iter().chain(inbox.spawns) {
             entities.insert(work.admit(entity));
+        }
+        for mut carrier in edits {
+            apply_tile_edit(&mut carrier, entities, work);
+            entities.insert(work.admit(carrier));
+        }
+        if !inbox.new_obstacles.is_empty() {
+            entities.wake_mobile(|it| may_meet(it, &inbox.new_obstacles));
+        }
+        for (id, fields) in inbox.fields {
+            let Some(entity) = entities.get_hosted(id) else { continue };
+            entity.0.set_fields(fields, &work.view.rules, &mut work.batch);
+            // Its host has the state that these replace.
+            (entity.0.unchecked, *entity.1) = (true, H::default());
         }
         for (id, to) in inbox.teleports {
             let entity = entities.get(id).expect("it is routed to where the entity is");
-            let (mut body, map) = (entity.body.clone(), work.view.rules.map(zone.space));
-            body.teleport(map.spot(to, body.movement.radius));
+            let (mut body, terrain) = (entity.body.clone(), work.view.terrain(zone.space));
+            body.teleport(body.place_for(to, &terrain.for_walker(id.0, &*entity.meta)));
             entity.set_body(body, &work.view.rules, &mut work.batch);
         }
         for (id, session, message) in inbox.messages {
@@ -153,7 +174,7 @@ impl<H: EntityHost> Zone<H> {
                 (Some((entity, _)), Queued::Input(EntityInput::Mail(envelope)))
                     if entity.is_spawn_pending =>
                 {
-                    work.outbox.extend(bounce(envelope, "the entity is yet to be spawned"));
+                    work.outbox.extend(bounce(envelope, Returned::Gone));
                 }
                 (Some((entity, host)), queued) => {
                     let Some(call) = work.prepare(entity, queued) else { continue };
@@ -169,6 +190,18 @@ impl<H: EntityHost> Zone<H> {
 
     /// Spawn hooks run before anything else, so that no entity is saved or mailed before its own.
     fn add_spawns(&mut self, spawns: Vec<(LiveEntity, bool)>, work: &mut TickWork) {
+        let (edits, spawns): (Vec<_>, Vec<_>) = spawns.into_iter().partition(|(it, _)| it.is_tiles);
+        for (mut carrier, _) in edits {
+            if work.view.rules.zone_at(work.batch.zone.space, carrier.body.ground())
+                == work.batch.zone
+            {
+                apply_tile_edit(&mut carrier, &mut self.entities, work);
+            }
+            if !carrier.despawned {
+                work.spawned.push(carrier.id);
+                self.entities.insert(work.admit(carrier));
+            }
+        }
         for (spawned, is_due) in spawns.into_iter().rev() {
             if is_due {
                 let depth = work.quota.handler.spawn_depth + 1;
@@ -200,6 +233,9 @@ impl<H: EntityHost> Zone<H> {
         let report = ZoneReport {
             zone: work.batch.zone,
             segments: work.segments,
+            states: work.states,
+            remote_tiles: work.remote_tiles,
+            scores: work.scores,
             due: self.entities.next_due(work.options.next_checkpoint),
             spawned: work.spawned,
             removed,
@@ -213,4 +249,17 @@ impl<H: EntityHost> Zone<H> {
         };
         (work.batch, report)
     }
+}
+
+/// Whether an entity that has been left alone may touch any of these before it is next due.
+fn may_meet(entity: &LiveEntity, obstacles: &[Solid]) -> bool {
+    let Some((from, to)) = entity.segment.map(|it| it.bounds()) else { return true };
+    let way = Solid {
+        min: from,
+        max: to,
+        radius: entity.body.movement.radius * 2,
+        blocks: true,
+        passable_for: None,
+    };
+    obstacles.len() > MANY_OBSTACLES || obstacles.iter().any(|it| it.overlaps(&way))
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Private, THROTTLED};
@@ -15,9 +16,9 @@ use super::messages::TickOptions;
 use crate::entity::{
     CommandStatus, EntityInput, HandlerCall, Hook, KindHandlers, LiveEntity, Watcher,
 };
-use crate::handler::{HandlerRun, OUTSIDE, WorldView};
+use crate::handler::{Claims, HandlerRun, OUTSIDE, WorldView};
 use crate::limits::{CommandLoad, HandlerQuota, Quota, cost};
-use crate::space::{PathBudget, Segment};
+use crate::space::{PathBudget, PublicState, Segment};
 
 /// Mail made in a tick is delivered in that tick for this many rounds. The rest waits for the next,
 /// so two entities that answer each other for ever cannot hold the tick.
@@ -59,6 +60,11 @@ pub(super) struct TickWork {
     pub batch: Batch,
     pub log: FactLog,
     pub segments: Vec<Segment>,
+    /// These three are as in a `ZoneReport`.
+    pub states: Vec<(EntityId, PublicState)>,
+    pub remote_tiles: Vec<(IVec2, u8)>,
+    pub scores: Vec<(EntityId, Box<[i64]>)>,
+    pub claims: Option<Arc<Claims>>,
     /// Those who could notice a character here, if there is one.
     pub watchers: Vec<Watcher>,
     pub budget: PathBudget,
@@ -97,6 +103,10 @@ impl TickWork {
             spawned: Vec::new(),
             outbox: Vec::new(),
             segments: Vec::new(),
+            states: Vec::new(),
+            remote_tiles: Vec::new(),
+            scores: Vec::new(),
+            claims: None,
             watchers: Vec::new(),
             budget: PathBudget::among(0, rate),
             heavy_budget: PathBudget::among(0, rate),
@@ -127,6 +137,9 @@ impl TickWork {
 
     pub fn admit(&mut self, mut entity: LiveEntity) -> LiveEntity {
         entity.needs_publishing = true;
+        if entity.destination.is_none() {
+            entity.find_spot(self.view.terrain(self.batch.zone.space));
+        }
         self.log.note_arrival(&entity, self.batch.zone.space, self.batch.tick);
 
         entity
@@ -193,6 +206,14 @@ impl TickWork {
                 self.outbox.push(envelope);
                 None
             }
+            EntityInput::Timer(ref timer) => {
+                entity.ring(timer, self.view.tick, self.view.rules.rate).then_some(input)
+            }
+            EntityInput::Mail(Envelope { topic: Topic::Answer, mail, .. }) => {
+                let (reply_to, verdict) = mail.decode().ok()?;
+                entity.take_answer(reply_to, verdict, &mut self.batch);
+                None
+            }
             EntityInput::Mail(Envelope { topic: Topic::Proximity, from, ref mail, .. }) => {
                 entity.note_proximity(from, mail.decode() == Ok(true)).then_some(input)
             }
@@ -225,6 +246,15 @@ impl TickWork {
             EntityInput::Mail(Envelope { from, .. }) if from != OUTSIDE => sender = Some(from),
             _ => {}
         }
+        let (reply_to, returned) = match &input {
+            EntityInput::Command(delivery, _) => {
+                (entity.controller.as_ref()?.reply_to(entity.id, *delivery), None)
+            }
+            EntityInput::Mail(it) => {
+                (it.reply_to(), it.details.as_ref().and_then(|it| it.returned.clone()))
+            }
+            _ => (None, None),
+        };
         let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
         quota.handler.extra_envelopes = input.payer().map(made);
         quota.handler.can_wait = quota.handler.extra_envelopes.is_some() || client_view.is_some();
@@ -241,6 +271,9 @@ impl TickWork {
             meta: entity.meta.clone(),
             body: entity.body.clone(),
             sender,
+            returned,
+            reply_to,
+            claims: self.claims.clone(),
             client_view,
             quota,
             timers: entity.timers.len(),

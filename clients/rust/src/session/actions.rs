@@ -85,10 +85,9 @@ impl Session {
             let held = |field: &str| world.me().and_then(|me| me.get::<u64>(field));
             let cost = world.abilities[index].cost.as_ref();
             cost.is_none_or(|(field, amount)| held(field) >= Some((*amount).into()))
-                && world
-                    .prediction
-                    .as_ref()
-                    .is_some_and(|it| it.try_ability(index as u8, Intent::default()).is_some())
+                && world.prediction.as_ref().is_some_and(|it| {
+                    it.try_ability(index as u8, Intent::default(), world.chunks.view()).is_some()
+                })
         };
         let index = world.abilities.iter().position(|it| it.name == name).filter(can_start);
         self.controls.ability = index.map(|it| it as u8);

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use zonecast_protocol::chunks::CHUNKS;
 use zonecast_protocol::close::Close;
 use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, PATCHES, READY, Welcome, websocket_framing};
@@ -23,8 +24,9 @@ impl Session {
         if self.phase == Phase::Offline {
             (self.phase, self.welcomes) = (Phase::AwaitingWelcome, 0);
             let Options { name, token, character, client, nearest_only, .. } = self.options.clone();
-            let capabilities =
-                [PATCHES, ROOMS, READY].into_iter().chain((!nearest_only).then_some(CROWDS));
+            let capabilities = [PATCHES, ROOMS, READY, CHUNKS]
+                .into_iter()
+                .chain((!nearest_only).then_some(CROWDS));
             let hello = Hello {
                 id: self.character,
                 version: VERSION,
@@ -149,7 +151,7 @@ impl Session {
             self.set_status(Status::Reconnecting);
         }
         self.map_changed |=
-            self.terrain().is_some_and(|old| old.layout() != world.terrain.layout());
+            self.terrain().is_some_and(|old| old.layout() != world.chunks.terrain.layout());
         if let Some(old) = self.world.replace(world) {
             old.scene.end(&mut self.events);
             if was_away {
@@ -191,7 +193,8 @@ impl Session {
         }
     }
 
-    pub(crate) fn check_open(&self) -> Result<(), Error> {
+    #[doc(hidden)]
+    pub fn check_open(&self) -> Result<(), Error> {
         match &self.phase {
             Phase::Over(close) => Err(Error::Closed(close.clone())),
             _ => Ok(()),

@@ -1,7 +1,7 @@
 //! What a game reads from a session. Nothing here changes it.
 
 use glam::IVec2;
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::{Terrain, TerrainView};
 use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
 use super::Session;
@@ -73,9 +73,27 @@ impl Session {
         self.world.as_ref().map_or(0, |world| world.epoch)
     }
 
-    /// The map.
+    /// The map's own walls and surfaces.
     pub fn terrain(&self) -> Option<&Terrain> {
-        self.world.as_ref().map(|world| &*world.terrain)
+        self.world.as_ref().map(|world| &*world.chunks.terrain)
+    }
+
+    /// The map with the solids and tiles that are in view, as of the newest frame.
+    ///
+    /// ```
+    /// # use zonecast_client::*;
+    /// # fn frame(session: &Session, target: IVec2) -> Option<()> {
+    /// let (map, here) = (session.surroundings()?, session.me()?.position().truncate());
+    /// let can_shoot = map.is_in_sight(here, target) && map.tile_at(here) != "water";
+    /// # Some(()) }
+    /// ```
+    pub fn surroundings(&self) -> Option<TerrainView<'_>> {
+        self.world.as_ref().map(|world| world.chunks.view())
+    }
+
+    /// The entities on no map that are shared with this player, such as its guild, in order of id.
+    pub fn shared(&self) -> impl Iterator<Item = &Entity> {
+        self.world.iter().flat_map(|world| world.chunks.shared.values())
     }
 
     /// The length of a tick; the default before the first welcome.

@@ -180,6 +180,11 @@ impl GameEvent {
 pub struct Value(pub(crate) Raw);
 
 impl Value {
+    #[doc(hidden)]
+    pub fn raw(&self) -> &Raw {
+        &self.0
+    }
+
     /// Decodes it. A command that returns nothing gives `()`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.0.decode().map_err(Error::decode)

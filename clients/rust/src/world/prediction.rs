@@ -11,7 +11,7 @@ use zonecast_maths::ability::Move;
 use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::effects::Effects;
 use zonecast_maths::geometry::{bearing, between};
-use zonecast_maths::terrain::Terrain;
+use zonecast_maths::terrain::{Solid, TerrainView};
 use zonecast_protocol::downstream::Own;
 use zonecast_protocol::schema::AbilitySchema;
 use zonecast_protocol::upstream::Input;
@@ -28,6 +28,8 @@ const FACING_INTERVAL: Duration = Duration::from_millis(50);
 /// The most that is simulated in one go. A moving body gets an `own` every 2 s, so the newest one
 /// is always replayed in full.
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(4);
+/// A body strays no farther than this from its newest `own` before it gets another.
+const NEAR_THE_WAY: i32 = 20_000;
 /// Beyond this the oldest input is forgotten, which at worst costs a correction.
 const MAX_UNACKNOWLEDGED: usize = 256;
 
@@ -42,7 +44,8 @@ pub(crate) struct Controls {
 
 #[derive(Debug)]
 pub(crate) struct Prediction {
-    terrain: Arc<Terrain>,
+    /// The newest, from which inputs are replayed.
+    own: Own,
     rate: TickRate,
     abilities: Arc<[AbilitySchema]>,
     movement: Movement,
@@ -70,15 +73,10 @@ pub(crate) struct Prediction {
 }
 
 impl Prediction {
-    pub fn new(
-        own: &Own,
-        terrain: Arc<Terrain>,
-        rate: TickRate,
-        abilities: Arc<[AbilitySchema]>,
-    ) -> Prediction {
+    pub fn new(own: &Own, rate: TickRate, abilities: Arc<[AbilitySchema]>) -> Prediction {
         let held = held_in(own);
         Prediction {
-            terrain,
+            own: own.clone(),
             rate,
             abilities,
             movement: own.movement,
@@ -113,11 +111,16 @@ impl Prediction {
     }
 
     /// The body and its effects, once an ability has started on the next tick. `None` if it cannot.
-    pub fn try_ability(&self, index: u8, intent: Intent) -> Option<(ControllerState, Effects)> {
+    pub fn try_ability(
+        &self,
+        index: u8,
+        intent: Intent,
+        terrain: TerrainView<'_>,
+    ) -> Option<(ControllerState, Effects)> {
         let ability =
             self.abilities.get(usize::from(index)).filter(|_| self.cooldown(index) == 0)?;
         let (mut body, mut effects) = (self.current, self.effects.clone());
-        let context = self.rate.step_to(self.tick + 1, &self.terrain);
+        let context = self.rate.step_to(self.tick + 1, terrain);
         ability.motion.start((&mut body, &mut effects), intent, &self.movement, context).ok()?;
         Some((body, effects))
     }
@@ -128,16 +131,17 @@ impl Prediction {
         time: Moment,
         controls: &mut Controls,
         may_send: bool,
+        terrain: TerrainView<'_>,
     ) -> Option<Input> {
         let tick = time.floor() + 1;
         if tick <= self.tick {
             return None;
         }
         // Ticks that passed between updates keep the old input: a new one would reach them late.
-        self.run_to(tick.back(1));
-        let input = may_send.then(|| self.next_input(tick, controls)).flatten();
+        self.run_to(tick.back(1), terrain);
+        let input = may_send.then(|| self.next_input(tick, controls, terrain)).flatten();
         self.unacknowledged.extend(input);
-        self.run_to(tick);
+        self.run_to(tick, terrain);
         if self.unacknowledged.len() > MAX_UNACKNOWLEDGED {
             self.unacknowledged.pop_front();
             self.applied -= 1;
@@ -145,14 +149,16 @@ impl Prediction {
         input
     }
 
-    fn next_input(&mut self, tick: Tick, controls: &mut Controls) -> Option<Input> {
+    fn next_input(
+        &mut self,
+        tick: Tick,
+        controls: &mut Controls,
+        terrain: TerrainView<'_>,
+    ) -> Option<Input> {
         let (mut direction, jump) = (controls.direction, std::mem::take(&mut controls.jump));
         if direction == IVec2::ZERO {
-            let gait = self.current.gait(
-                &self.movement,
-                &self.effects,
-                self.rate.step_to(tick, &self.terrain),
-            );
+            let gait =
+                self.current.gait(&self.movement, &self.effects, self.rate.step_to(tick, terrain));
             direction = self.path_follower.steer(tick, &self.current, gait, self.rate);
         } else {
             self.path_follower = PathFollower::default();
@@ -161,7 +167,8 @@ impl Prediction {
         let facing = controls.facing.or_else(|| walking.then(|| bearing(direction)));
         let last = self.last_sent;
         let intent = Intent { direction, facing: facing.unwrap_or(self.held.facing), jump };
-        let ability = controls.ability.take().filter(|&it| self.try_ability(it, intent).is_some());
+        let ability =
+            controls.ability.take().filter(|&it| self.try_ability(it, intent, terrain).is_some());
         let has_turned = facing.is_some_and(|facing| facing != last.intent.facing)
             && tick.since(last.tick) >= self.rate.ticks(FACING_INTERVAL);
         let changed = jump || ability.is_some() || direction != last.intent.direction || has_turned;
@@ -172,13 +179,54 @@ impl Prediction {
         })
     }
 
+    /// Returns the oldest tick that a replay can start from. A body at rest gets no `own`, so an old one is first
+    /// run on to where the server must agree with it, as of the frame of tick `frame`.
+    pub fn settle(&mut self, frame: Tick, terrain: TerrainView<'_>) -> Tick {
+        let interval = self.rate.ticks(LONGEST_CATCH_UP) / 2;
+        let (now, settled) = (self.tick, frame.back(interval).min(self.tick));
+        if settled > self.own.tick {
+            self.rewind();
+            self.run_to(settled.min(self.own.tick + 2 * interval), terrain);
+            self.run_to(settled, terrain);
+            self.unacknowledged.drain(..std::mem::take(&mut self.applied));
+            let own = &mut self.own;
+            (own.tick, own.kinetics, own.direction, own.facing) =
+                (settled, self.current, self.held.direction, self.held.facing);
+            (own.effects, own.cooldowns) = (self.effects.clone(), self.cooldowns.clone());
+            self.run_to(now, terrain);
+        }
+        self.own.tick
+    }
+
+    fn rewind(&mut self) {
+        let own = &self.own;
+        (self.tick, self.current) = (own.tick, own.kinetics);
+        (self.held, self.movement) = (held_in(own), own.movement);
+        (self.effects, self.cooldowns) = (own.effects.clone(), own.cooldowns.clone());
+        self.applied = 0;
+    }
+
+    /// Replays the inputs if any of these solids or tiles, which have changed, is near the way that the body has
+    /// come. Returns whether that moved the predicted position.
+    pub fn revise(&mut self, changed: &[Solid], terrain: TerrainView<'_>) -> bool {
+        let is_near = |solid: &Solid| {
+            solid.is_beside(
+                self.own.kinetics.position.truncate(),
+                self.current.position.truncate(),
+                NEAR_THE_WAY,
+            )
+        };
+        changed.iter().any(is_near) && self.reconcile(&self.own.clone(), terrain)
+    }
+
     /// Rewinds to the server's state and replays the inputs. Returns whether that moved the predicted position.
-    pub fn reconcile(&mut self, own: &Own) -> bool {
+    pub fn reconcile(&mut self, own: &Own, terrain: TerrainView<'_>) -> bool {
+        self.own.clone_from(own);
         let has_snapped = own.snaps != self.snaps;
         if has_snapped {
             (self.snaps, self.path_follower) = (own.snaps, PathFollower::default());
         }
-        self.run_to(own.tick);
+        self.run_to(own.tick, terrain);
         let (tick, predicted, drawn) =
             (self.tick, self.current.position, self.position_at(self.drawn_at));
         self.unacknowledged.retain(|input| input.seq > own.ack);
@@ -190,11 +238,8 @@ impl Prediction {
         if own.kinetics.position != predicted {
             self.previous = own.kinetics;
         }
-        (self.tick, self.current) = (own.tick, own.kinetics);
-        (self.held, self.movement) = (held_in(own), own.movement);
-        (self.effects, self.cooldowns) = (own.effects.clone(), own.cooldowns.clone());
-        self.applied = 0;
-        self.run_to(tick);
+        self.rewind();
+        self.run_to(tick, terrain);
         match has_snapped {
             true => self.blend = Blend::default(),
             false => self.blend.absorb(drawn, self.position_at(self.drawn_at)),
@@ -204,7 +249,7 @@ impl Prediction {
 
     /// Steps to `end`, applying inputs as the server does: a late one on the next tick, and of
     /// several the last or the first with an ability, jumping if any did.
-    fn run_to(&mut self, end: Tick) {
+    fn run_to(&mut self, end: Tick, terrain: TerrainView<'_>) {
         self.tick = self.tick.max(end.back(self.rate.ticks(LONGEST_CATCH_UP)));
         while self.tick < end {
             let (tick, mut jump, mut ability) = (self.tick + 1, false, None);
@@ -219,7 +264,7 @@ impl Prediction {
             let intent = Intent { jump, ..self.held };
             self.previous = self.current;
             if let Some(index) = ability
-                && let Some(started) = self.try_ability(index, intent)
+                && let Some(started) = self.try_ability(index, intent, terrain)
             {
                 let AbilitySchema { motion, cooldown, .. } = self.abilities[usize::from(index)];
                 (self.current, self.effects) = started;
@@ -229,7 +274,7 @@ impl Prediction {
                     self.previous = self.current;
                 }
             }
-            let context = self.rate.step_to(tick, &self.terrain);
+            let context = self.rate.step_to(tick, terrain);
             (self.tick, self.current) =
                 (tick, self.current.step(intent, &self.movement, &self.effects, context));
         }

@@ -4,7 +4,7 @@
 //! A handle can be given to a new entity while the old one is still on screen, so each meeting gets
 //! a slot of its own. No entity is ever on screen twice.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use zonecast_protocol::downstream::Update;
 use zonecast_protocol::motion::{Motion, Track, position_at};
@@ -74,6 +74,8 @@ enum Pending {
     Resize(usize, Option<i32>),
     Free(usize),
     Event(GameEvent),
+    ShowFixed(Box<Entity>),
+    HideFixed(EntityId),
 }
 
 #[derive(Debug, Default)]
@@ -84,16 +86,44 @@ pub(crate) struct Scene {
     pending: VecDeque<(Tick, Pending)>,
     /// In order of id, each with its slot.
     on_screen: Vec<(EntityId, usize)>,
+    /// Those of fixed kinds that are on screen, which take no drawing.
+    fixed: BTreeMap<EntityId, Entity>,
+    leaving: Vec<(Tick, EntityId)>,
     drawn_at: Moment,
 }
 
 impl Scene {
     pub fn entity(&self, id: EntityId) -> Option<&Entity> {
-        Some(&self.slots[self.on_screen[self.index_of_id(id).ok()?].1].entity)
+        let moving =
+            self.index_of_id(id).ok().map(|index| &self.slots[self.on_screen[index].1].entity);
+        moving.or_else(|| self.fixed.get(&id))
     }
 
     pub fn entities(&self) -> impl Iterator<Item = &Entity> {
-        self.on_screen.iter().map(|&(_, slot)| &self.slots[slot].entity)
+        let mut moving =
+            self.on_screen.iter().map(|&(_, slot)| &self.slots[slot].entity).peekable();
+        let mut fixed = self.fixed.values().peekable();
+        std::iter::from_fn(move || {
+            let next_moving = moving.peek().map(|it| it.id());
+            fixed.next_if(|it| next_moving.is_none_or(|id| it.id() < id)).or_else(|| moving.next())
+        })
+    }
+
+    /// Shows an entity of a fixed kind, or its changes.
+    pub fn show_fixed(&mut self, frame: Tick, entity: Entity) {
+        self.leaving.retain(|&(_, id)| id != entity.id());
+        self.pending.push_back((frame, Pending::ShowFixed(entity.into())));
+    }
+
+    /// It leaves after its frame's events, so that it is there for its last.
+    pub fn hide_fixed(&mut self, frame: Tick, id: EntityId) {
+        self.leaving.push((frame, id));
+    }
+
+    /// Call it after a frame's events have been queued.
+    pub fn end_frame(&mut self) {
+        self.pending
+            .extend(self.leaving.drain(..).map(|(frame, id)| (frame, Pending::HideFixed(id))));
     }
 
     fn index_of_id(&self, id: EntityId) -> Result<usize, usize> {
@@ -272,6 +302,21 @@ impl Scene {
                 None
             }
             Pending::Event(event) => Some(Event::Game(event)),
+            Pending::ShowFixed(mut entity) => {
+                let id = entity.id();
+                let before = self.fixed.remove(&id);
+                if let Some(before) = &before {
+                    let after = std::mem::replace(&mut entity.fields, before.fields.clone());
+                    let changes = after
+                        .into_iter()
+                        .zip(0..=u8::MAX)
+                        .filter_map(|(it, field)| entity.set(field, it));
+                    changes.for_each(|changed| events.push(changed));
+                }
+                self.fixed.insert(id, *entity);
+                before.is_none().then_some(Event::Entered(id))
+            }
+            Pending::HideFixed(id) => self.fixed.remove(&id).map(|_| Event::Left(id)),
         }
     }
 
@@ -298,6 +343,6 @@ impl Scene {
     /// Ends the scene: what was waiting still happens, and then everyone leaves.
     pub fn end(mut self, events: &mut PendingEvents) {
         self.apply_until(Tick(u64::MAX), events);
-        self.on_screen.iter().for_each(|&(id, _)| events.push(Event::Left(id)));
+        self.entities().for_each(|entity| events.push(Event::Left(entity.id())));
     }
 }

@@ -10,19 +10,21 @@ use zonecast_maths::controller::{MAX_RADIUS, MAX_SPEED, MIN_RADIUS};
 use zonecast_maths::effects::{Effects, MAX_PERCENT};
 use zonecast_maths::map::Layout;
 use zonecast_maths::terrain::Terrain;
+use zonecast_protocol::chunks::ChunkMessage;
 use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::{
-    ClientFrame, EventNotice, Own, PATH_EVENT, REFUSAL_EVENT, Reliable, Welcome,
+    ClientFrame, Emitter, EventNotice, Own, PATH_EVENT, REFUSAL_EVENT, Reliable, Welcome,
 };
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::{self, PackError};
-use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
+use zonecast_protocol::schema::{AbilitySchema, KindSchema};
 use zonecast_protocol::upstream::{Claim, Input};
 use zonecast_protocol::{Tick, TickRate};
 
 use crate::outgoing::commands::Commands;
 use crate::time::timeline::Timeline;
 use crate::types::event::PendingEvents;
+use crate::world::chunks::{Chunks, kind};
 use crate::world::prediction::{Controls, Prediction};
 use crate::world::scene::Scene;
 use crate::{Entity, Event, GameEvent, Stats};
@@ -38,7 +40,7 @@ pub(crate) struct WorldState {
     pub epoch: u64,
     pub rate: TickRate,
     pub view_radius: i32,
-    pub terrain: Arc<Terrain>,
+    pub chunks: Chunks,
     pub timeline: Timeline,
     pub scene: Scene,
     /// What the last update drew.
@@ -54,7 +56,7 @@ pub(crate) struct WorldState {
     /// The position in the newest `own`, which motion records are read against.
     anchor: IVec2,
     /// For each reliable lane, the start of a message whose end is still to come.
-    partial: [Vec<u8>; 2],
+    partial: [Vec<u8>; 3],
 }
 
 impl WorldState {
@@ -68,6 +70,10 @@ impl WorldState {
             .iter()
             .try_for_each(|it| it.surface.check())
             .map_err(|it| PackError::Shape(it.into()))?;
+        map.tiles.iter().try_for_each(|it| it.check()).map_err(|it| PackError::Shape(it.into()))?;
+        if !welcome.kinds.iter().filter_map(|it| it.solid).all(|it| it.is_in_range()) {
+            return Err(PackError::Shape("a solid's shape is out of range".into()));
+        }
         if !welcome.abilities.iter().all(|it| it.motion.is_in_range()) {
             return Err(PackError::Shape("an ability's move is out of range".into()));
         }
@@ -76,7 +82,7 @@ impl WorldState {
             epoch,
             rate,
             view_radius,
-            terrain: shared_terrain(map),
+            chunks: Chunks::new(shared_terrain(map)),
             timeline,
             scene: Scene::default(),
             claim: None,
@@ -110,11 +116,11 @@ impl WorldState {
     ) -> Option<Input> {
         let prediction = self.prediction.as_mut()?;
         let may_cross =
-            self.terrain.layout().is_near_border(self.me.position.truncate(), NEAR_BORDER);
+            self.chunks.terrain.layout().is_near_border(self.me.position.truncate(), NEAR_BORDER);
         self.timeline.extra_lead = self.handoff * u32::from(may_cross);
         self.timeline.advance(now);
         let Timeline { own, view, newest, .. } = self.timeline;
-        let input = prediction.advance(own, controls, may_send);
+        let input = prediction.advance(own, controls, may_send, self.chunks.view());
         prediction.draw(own, &mut self.me);
         self.scene.draw(view, self.rate, events);
         self.claim = Some(Claim { at: own, seen: view, frame: newest });
@@ -132,6 +138,17 @@ impl WorldState {
         self.timeline.frame(frame.advance, now);
         let (tick, horizon) = (self.timeline.newest, self.timeline.horizon());
         stats.frames += 1;
+        if let Some(prediction) = self.prediction.as_mut().filter(|_| !frame.chunks.is_empty()) {
+            let oldest = prediction.settle(tick, self.chunks.view());
+            self.chunks.forget_before(oldest);
+        }
+        for message in complete(&mut self.partial[2], frame.chunks, ChunkMessage::decode)? {
+            self.chunks.apply(message, tick, &self.kinds, &mut self.scene)?;
+        }
+        let changed = std::mem::take(&mut self.chunks.changed);
+        if let Some(prediction) = self.prediction.as_mut().filter(|_| frame.own.is_empty()) {
+            stats.corrections += u64::from(prediction.revise(&changed, self.chunks.view()));
+        }
         if !frame.own.is_empty() {
             stats.corrections += u64::from(self.read_own(&Own::decode(frame.own, tick)?)?);
         }
@@ -167,7 +184,7 @@ impl WorldState {
             }
         }
         for (lane, piece) in [frame.reliable, frame.personal].into_iter().enumerate() {
-            for message in complete(&mut self.partial[lane], piece)? {
+            for message in complete(&mut self.partial[lane], piece, Reliable::decode)? {
                 notices.extend(self.take_reliable(message, tick, commands, events)?);
             }
         }
@@ -187,6 +204,7 @@ impl WorldState {
         for notice in notices.into_iter().map(Ok).chain(expiring) {
             self.scene.queue_event(tick, self.game_event(notice?));
         }
+        self.scene.end_frame();
         leaves.into_iter().for_each(|leave| self.scene.leave(tick, leave));
         left_crowd.into_iter().for_each(|handle| self.scene.hide(tick, handle));
         forgotten.into_iter().for_each(|binding| self.scene.release(tick, binding));
@@ -212,10 +230,9 @@ impl WorldState {
         if self.late_inputs.replace(own.late_inputs).is_some_and(|it| it != own.late_inputs) {
             self.timeline.note_late_input();
         }
-        let first =
-            || Prediction::new(own, self.terrain.clone(), self.rate, self.abilities.clone());
+        let first = || Prediction::new(own, self.rate, self.abilities.clone());
         let prediction = self.prediction.get_or_insert_with(first);
-        let corrected = prediction.reconcile(own);
+        let corrected = prediction.reconcile(own, self.chunks.view());
         prediction.draw(self.timeline.own, &mut self.me);
         Ok(corrected)
     }
@@ -264,16 +281,21 @@ impl WorldState {
     }
 
     fn game_event(&self, notice: EventNotice) -> GameEvent {
-        let from = notice.from.and_then(|handle| match handle {
-            OWN_HANDLE => Some(self.me.id()),
-            other => self.scene.id_of(other),
+        let from = notice.from.and_then(|from| match from {
+            Emitter::Handle(OWN_HANDLE) => Some(self.me.id()),
+            Emitter::Handle(other) => self.scene.id_of(other),
+            Emitter::Id(id) => Some(id),
         });
         GameEvent { from, tick: notice.tick, named: notice.event }
     }
 }
 
 /// Adds a piece to a reliable lane, and takes the messages that it completes.
-fn complete(stream: &mut Vec<u8>, piece: &[u8]) -> Result<Vec<Reliable>, PackError> {
+fn complete<M>(
+    stream: &mut Vec<u8>,
+    piece: &[u8],
+    decode: fn(&[u8]) -> Result<Option<M>, PackError>,
+) -> Result<Vec<M>, PackError> {
     stream.extend_from_slice(piece);
     let (mut messages, mut rest) = (Vec::new(), &stream[..]);
     while !piece.is_empty() {
@@ -282,15 +304,10 @@ fn complete(stream: &mut Vec<u8>, piece: &[u8]) -> Result<Vec<Reliable>, PackErr
             Err(PackError::Truncated) if rest.len() <= MAX_RELIABLE_BYTES => break,
             length => rest.split_at(length?),
         };
-        messages.extend(Reliable::decode(message)?);
+        messages.extend(decode(message)?);
     }
     stream.drain(..stream.len() - rest.len());
     Ok(messages)
-}
-
-fn kind(kinds: &[Arc<KindSchema>], index: KindId) -> Result<Arc<KindSchema>, PackError> {
-    let unknown = || PackError::Shape(format!("kind {index} is not among {} kinds", kinds.len()));
-    kinds.get(usize::from(index)).cloned().ok_or_else(unknown)
 }
 
 /// The map is the largest thing in a session, so the bots on one thread share it.

@@ -6,7 +6,9 @@ use zonecast_maths::controller::{ControllerState, Intent, Movement};
 use zonecast_maths::effects::NO_EFFECTS;
 use zonecast_maths::map::{Layout, Wall};
 use zonecast_maths::terrain::Terrain;
-use zonecast_protocol::downstream::{ClientFrame, Downstream, EventNotice, Own, Reliable, Welcome};
+use zonecast_protocol::downstream::{
+    ClientFrame, Downstream, Emitter, EventNotice, Own, Reliable, Welcome,
+};
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, Leave, MotionRecord};
 use zonecast_protocol::pack::Named;
@@ -59,9 +61,13 @@ pub fn welcome(tick: Tick, epoch: u64) -> Welcome {
             height: 1_800,
             public: names(&["hp"]),
             owner: names(&["gold"]),
+            solid: None,
+            shared: false,
         }],
         map: Layout {
             name: "yard".into(),
+            areas: Vec::new(),
+            tiles: None,
             min: IVec2::splat(-100_000),
             max: IVec2::splat(100_000),
             zone_size: 100_000,
@@ -172,7 +178,11 @@ impl Server {
     }
 
     pub fn notice(&self, from: Option<Handle>, word: &TestCommand) -> EventNotice {
-        EventNotice { tick: self.tick + 1, from, event: Named::of(word).unwrap() }
+        EventNotice {
+            tick: self.tick + 1,
+            from: from.map(Emitter::Handle),
+            event: Named::of(word).unwrap(),
+        }
     }
 
     /// Puts a record in the next frame, and returns it as the client will read it.
@@ -192,7 +202,7 @@ impl Server {
             self.owes_own |= input.tick < tick;
             (self.held, self.ack, jump) = (input.intent, input.seq, jump || input.intent.jump);
         }
-        let context = TickRate::default().step_to(tick, &self.terrain);
+        let context = TickRate::default().step_to(tick, self.terrain.view());
         self.body = self.body.step(Intent { jump, ..self.held }, &MOVEMENT, &NO_EFFECTS, context);
         self.path.push((tick, self.body.position));
         self.owes_own |= tick.0.is_multiple_of(40) && !self.body.is_at_rest();

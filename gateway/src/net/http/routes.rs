@@ -1,4 +1,4 @@
-//! The client port's routes: the game's page with the SDK, the health checks and the WebSocket handshake.
+//! The client port's routes: the game's page with the SDK, its own routes, the health checks and the WebSocket handshake.
 
 use std::sync::Arc;
 
@@ -66,6 +66,17 @@ async fn limit_and_strip_prefix(
     if rest.is_some_and(|it| !it.starts_with('/')) {
         // Without the slash, the page's relative addresses would lose the prefix.
         return redirect(StatusCode::PERMANENT_REDIRECT, &format!("{}/", uri.path()), &uri);
+    }
+    if shared.site().is_some_and(|site| site.routes.iter().any(|path| path == request.uri().path()))
+    {
+        let options = &shared.options;
+        let client = options.http.client_info(
+            permit.peer,
+            request.headers(),
+            shared.port,
+            options.tls.is_some(),
+        );
+        return shared.game_routes.serve(request, client.address, options.limits.handshake).await;
     }
     next.run(request).await
 }

@@ -8,6 +8,7 @@ use actix::{
 };
 use tokio::net::TcpStream;
 use zonecast_protocol::changes::Feed;
+use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 
@@ -32,6 +33,8 @@ pub enum FromWorld {
     Rooms(Vec<(SessionId, Raw)>),
     /// The node that had this session has gone, so the client must log in again.
     Restart(SessionId),
+    /// Its response to the HTTP request with this number.
+    Http(u64, HttpResponse),
 }
 
 /// What has come from the world's side, for all the workers: a tick's updates, or else one message. So frames
@@ -118,6 +121,7 @@ impl WorkerActor {
                 FromWorld::Feed(gateway, feed) => updates.push(WorldUpdate::of(feed, *gateway)),
                 FromWorld::WorldUpdate(update) => updates.push(update.borrowed()),
                 FromWorld::Restart(session) => state.gateway.restart(*session),
+                FromWorld::Http(..) => unreachable!("the handle passes those to the request"),
                 FromWorld::Rooms(messages) => {
                     for (session, message) in messages {
                         state.gateway.send_room_message(*session, message.bytes());

@@ -20,7 +20,7 @@ const SLICE_TIME: Duration = Duration::from_millis(5);
 const SLICE_CLIENTS: RangeInclusive<usize> = 64..=512;
 
 /// Sends a message to the world, and returns whether the link is congested.
-pub(super) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
+pub(crate) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 
 pub(super) struct WorkerState {
     pub gateway: Gateway,

@@ -11,6 +11,7 @@ use std::sync::Mutex;
 
 use glam::IVec2;
 use rustc_hash::{FxHashMap, FxHashSet};
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::crowd::HANDLES;
 use zonecast_protocol::motion_record::Handle;
 use zonecast_protocol::{EntityId, Space, Tick};
@@ -18,7 +19,7 @@ use zonecast_protocol::{EntityId, Space, Tick};
 pub(crate) use self::member::{CrowdMember, HISTORY_TICKS, MemberSummary};
 use super::entities::ReplicaEntities;
 use super::field::Revision;
-use super::grid::{EntityGrid, Slot, cells_between};
+use super::grid::{EntityGrid, Slot};
 use crate::tuning::view_config::{CELL_MARGIN, ViewConfig};
 
 /// Once the handles have run out, nobody is shown a crowd for this long.

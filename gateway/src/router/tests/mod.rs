@@ -40,18 +40,8 @@ const PERIOD: Duration = Duration::from_millis(50);
 
 /// Its map is a row of eight zones.
 fn world_info(epoch: u64) -> Arc<WorldInfo> {
-    let (name, min, walls, landmarks, projection) = Default::default();
     let max = IVec2::new(8, 1) * ZONE_SIZE;
-    let maps = vec![Layout {
-        name,
-        min,
-        max,
-        zone_size: ZONE_SIZE,
-        walls,
-        landmarks,
-        projection,
-        surfaces: Vec::new(),
-    }];
+    let maps = vec![Layout { max, zone_size: ZONE_SIZE, ..Layout::default() }];
     let (game, oldest_client, kinds, netcode, files) = Default::default();
     let (rate, has_rooms) = (TickRate::default(), true);
     Arc::new(WorldInfo {
@@ -61,6 +51,7 @@ fn world_info(epoch: u64) -> Arc<WorldInfo> {
         oldest_client,
         has_rooms,
         is_cluster: true,
+        routes: Vec::new(),
         rate,
         kinds,
         maps,
@@ -341,7 +332,7 @@ impl Rig {
             RouterOutput::Detached => self.gateway.detach(),
             RouterOutput::Netcode(netcode) => self.gateway.set_netcode(netcode),
             RouterOutput::WorldUpdate(update) => self.gateway.apply_update(&update, self.now),
-            RouterOutput::Rooms(_) => {}
+            RouterOutput::Rooms(_) | RouterOutput::Http(..) => {}
             RouterOutput::Restart(session) => self.gateway.restart(session),
         }
         self.switched.push(switched);

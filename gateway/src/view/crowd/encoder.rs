@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use glam::IVec2;
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::Tick;
 
 use super::changes::{Block, CellGroup, Cells, CrowdChanges, Tiers, block_of, put_member};
 use super::subscription::CellSubscription;
-use crate::replica::{CrowdMember, Replica, cells_between};
+use crate::replica::{CrowdMember, Replica};
 use crate::tuning::view_config::ViewConfig;
 
 /// A block with fewer plain groups than this is not worth trying to take or leave whole.

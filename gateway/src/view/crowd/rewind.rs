@@ -4,13 +4,14 @@
 use std::collections::VecDeque;
 
 use glam::{IVec2, IVec3};
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::link::VisibleSet;
 use zonecast_protocol::motion::{MAX_EASE_TICKS, Motion, Track};
 use zonecast_protocol::motion_record::MAX_AGE;
 use zonecast_protocol::{EntityId, Moment, Tick, TickRate};
 
 use super::subscription::{CellSubscription, SentLane, Tier};
-use crate::replica::{CrowdMember, MemberSummary, Replica, cells_between};
+use crate::replica::{CrowdMember, MemberSummary, Replica};
 use crate::tuning::view_config::{ROUNDING, ViewConfig};
 use crate::view::interest::Interest;
 use crate::watched_zones::watched_distance;

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use glam::{I64Vec2, IVec2};
+use zonecast_maths::geometry::cells_between;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::motion_record::{Handle, MAX_AGE, MotionRecord};
 use zonecast_protocol::{EntityId, Group, Space, Tick};
 
-use crate::replica::{CrowdMember, Replica, cells_between, may_see};
+use crate::replica::{CrowdMember, Replica, may_see};
 use crate::tuning::view_config::ViewConfig;
 
 /// How often a cell's changes are sent. Arrivals and departures are sent at once in every tier.

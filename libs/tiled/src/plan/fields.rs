@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use glam::IVec2;
 use serde_json::{Value as Json, json};
 use zonecast_protocol::Raw;
-use zonecast_text::fold;
+use zonecast_text::{fold, snake_case};
 use zonecast_world::Kinds;
 
 use crate::document::{Property, PropertyValue};
@@ -28,18 +28,6 @@ pub(crate) fn likely_spelling<'a>(
     let is_near = |&(edits, name): &(usize, &str)| edits <= if name.len() < 8 { 1 } else { 2 };
     let (_, nearest) = known.filter_map(|name| Some((edits(name)?, name))).filter(is_near).min()?;
     Some(nearest)
-}
-
-fn snake_case(name: &str) -> String {
-    let (mut snake, mut before) = (String::new(), ' ');
-    for letter in name.trim().chars() {
-        if letter.is_uppercase() && before.is_lowercase() {
-            snake.push('_');
-        }
-        snake.push(if matches!(letter, ' ' | '-') { '_' } else { letter });
-        before = letter;
-    }
-    fold(&snake)
 }
 
 /// `positions` are those of the map's objects, by id.

@@ -1,5 +1,6 @@
 //! [`MapPlan`]: one Tiled map in the engine's terms, and its conversion to the `Map` that a world runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
@@ -10,6 +11,7 @@ use zonecast_world::game::Map;
 
 use super::objects::{MapObjects, ObjectReader, PlacedEntity, PlannedArea};
 use super::report::MapReport;
+use super::tiles::{TileRuns, add_changeable_tiles, can_change_tiles};
 use crate::document::{Document, Orientation};
 use crate::geometry::MapScale;
 use crate::parse::MapFiles;
@@ -22,6 +24,7 @@ pub struct MapPlan {
     pub(crate) scale: MapScale,
     pub(crate) walls: Vec<Wall>,
     pub(crate) objects: MapObjects,
+    tiles: TileRuns,
     /// How the map was read, with any warnings.
     pub report: MapReport,
 }
@@ -51,11 +54,14 @@ impl MapPlan {
             (None, None) => WallRule::parse("default", &map)?,
         };
 
+        let rule = rule.with_tile_kinds(kinds.into_iter().flat_map(Kinds::tile_names));
+        let mut tiles = TileRuns::new();
         let mut reader = ObjectReader::new(&map, scale, &rule, kinds);
         let mut walls = WallBuilder::new(&map, &rule, scale);
         for layer in &map.layers {
             walls.begin(layer)?;
-            reader.objects.surfaces.add_tiles(&map, layer, scale)?;
+            reader.objects.surfaces.add_tiles(&map, layer, (scale, &rule))?;
+            add_changeable_tiles(&map, layer, (scale, &rule), &mut tiles)?;
             for object in &layer.objects {
                 if !reader.add_by_class(object)? && !walls.add_object(object)? {
                     reader.add_other(object)?;
@@ -66,7 +72,7 @@ impl MapPlan {
         let walls = walls.finish(&map.origin)?;
         objects.surfaces.check_size(walls.corners, &map.origin)?;
         let report = MapReport::new(name_of(path), &map, used, scale, &rule, &walls, &objects)?;
-        Ok(MapPlan { path: path.into(), scale, walls: walls.walls, objects, report })
+        Ok(MapPlan { path: path.into(), scale, walls: walls.walls, objects, tiles, report })
     }
 
     /// How many zones it has across and down.
@@ -105,8 +111,21 @@ impl MapPlan {
         for portal in portals {
             map.portal(portal.corners.iter().copied(), &portal.map, &portal.entrance);
         }
-        for PlacedEntity { origin, kind, fields, at } in entities {
-            map.place_described(kind, fields.clone(), *at, origin.to_string());
+        if can_change_tiles(self.scale) {
+            map.set_tiles(self.scale.cell_size(), self.tiles.clone());
+        }
+        // Tiled gives each object its own id, but a file from elsewhere may not.
+        let ids: BTreeSet<_> = entities.iter().filter_map(|it| it.id).collect();
+        let has_ids = ids.len() == entities.len();
+        has_ids.then(|| map.use_object_ids());
+        for PlacedEntity { origin, id, kind, fields, at } in entities {
+            map.place_described(
+                kind,
+                fields.clone(),
+                *at,
+                origin.to_string(),
+                id.filter(|_| has_ids),
+            );
         }
         map
     }

@@ -6,4 +6,5 @@ pub mod map;
 pub mod objects;
 pub mod report;
 mod surfaces;
+mod tiles;
 mod warnings;

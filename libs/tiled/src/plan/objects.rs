@@ -38,6 +38,7 @@ pub(crate) struct Portal {
 
 pub(crate) struct PlacedEntity {
     pub origin: FileLine,
+    pub id: Option<u32>,
     pub kind: String,
     pub fields: Vec<(String, Raw)>,
     pub at: IVec2,
@@ -138,7 +139,8 @@ impl<'a> ObjectReader<'a> {
                 let fields = own.map(|it| field(it, &self.positions)).collect::<Result<_>>()?;
                 let at = self.scale.position(centre, origin)?;
                 let origin = origin.clone();
-                self.objects.entities.push(PlacedEntity { origin, kind, fields, at });
+                let id = i32::try_from(object.id).ok().filter(|&id| id > 0).map(|id| id as u32);
+                self.objects.entities.push(PlacedEntity { origin, id, kind, fields, at });
             }
         }
         Ok(true)

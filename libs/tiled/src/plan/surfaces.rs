@@ -16,6 +16,7 @@ use crate::document::{Document, ExpansionBudget, Gid, Layer, Properties};
 use crate::geometry::{Cells, MapScale};
 use crate::limits::{MAX_CORNERS, MAX_TAG_BYTES, MAX_UNMERGED_CORNERS};
 use crate::parse::{FileLine, parse_finite};
+use crate::walls::rule::WallRule;
 
 const PLAIN_TAG: &str = "surface";
 /// The engine lists a surface in each square of this side that its box overlaps.
@@ -78,9 +79,14 @@ impl Surfaces {
         check_corners(self.corners + wall_corners, MAX_CORNERS, origin)
     }
 
-    pub fn add_tiles(&mut self, map: &Document, layer: &Layer, scale: MapScale) -> Result<()> {
+    pub fn add_tiles(
+        &mut self,
+        map: &Document,
+        layer: &Layer,
+        (scale, rule): (MapScale, &WallRule),
+    ) -> Result<()> {
         let origin = &layer.origin;
-        for TileGroup { tag, surface, cells } in group_tiles(map, layer, scale)? {
+        for TileGroup { tag, surface, cells } in group_tiles(map, layer, scale, rule)? {
             let offset = scale.corners(&[scale.first_pixel() + layer.offset], origin)?[0];
             let offset = (offset - scale.min()).as_i64vec2();
             for ring in cells.rectangles() {
@@ -93,7 +99,12 @@ impl Surfaces {
     }
 }
 
-fn group_tiles(map: &Document, layer: &Layer, scale: MapScale) -> Result<Vec<TileGroup>> {
+fn group_tiles(
+    map: &Document,
+    layer: &Layer,
+    scale: MapScale,
+    rule: &WallRule,
+) -> Result<Vec<TileGroup>> {
     let (origin, name) = (&layer.origin, layer.path.join("/"));
     let base = match layer.is_of_tiles {
         true => surface_of(&layer.properties, None, format_args!("the layer `{name}`"))?,
@@ -104,6 +115,9 @@ fn group_tiles(map: &Document, layer: &Layer, scale: MapScale) -> Result<Vec<Til
     for (cell, gid) in layer.tiles(scale.grid.shifts_columns()) {
         let group = match by_gid.entry(gid) {
             Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) if rule.tile_kind(&map.tilesets.tile(gid, origin)?).is_some() => {
+                *new.insert(None)
+            }
             Entry::Vacant(new) => {
                 *new.insert(read_tile(map, layer, gid, base)?.map(|(tag, surface)| {
                     let Surface { speed, friction, current } = surface;

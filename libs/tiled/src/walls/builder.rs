@@ -166,6 +166,7 @@ impl<'a> WallBuilder<'a> {
             project.add_defaults(details.properties.clone(), ("tile", class), budget, origin)?;
         let is_shaped = self.rule.uses_shapes && !details.shapes.is_empty();
         let is_solid = !self.rule.excludes(tile)
+            && self.rule.tile_kind(tile).is_none()
             && (is_shaped || layer_rule.is_filled || self.rule.marks(class, &properties)?);
         if !is_solid {
             return Ok(None);

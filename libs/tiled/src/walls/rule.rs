@@ -3,9 +3,10 @@
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use zonecast_text::fold;
+use zonecast_text::{fold, snake_case};
 
 use crate::document::{Document, Layer, Properties, Property, Tile};
 use crate::limits::MAX_RULE_BYTES;
@@ -26,6 +27,8 @@ pub(crate) struct WallRule {
     only: Vec<String>,
     /// Tiles that never block, by tileset and id.
     except: Vec<(String, u32)>,
+    /// The game's kinds of tile, which say for themselves whether they block.
+    tile_kinds: Vec<Arc<str>>,
 }
 
 impl WallRule {
@@ -91,6 +94,21 @@ impl WallRule {
         }
         self.terms.push(term.into());
         Ok(())
+    }
+
+    pub fn with_tile_kinds<'a>(self, names: impl Iterator<Item = &'a str>) -> WallRule {
+        WallRule { tile_kinds: names.map(Arc::from).collect(), ..self }
+    }
+
+    pub fn has_tile_kinds(&self) -> bool {
+        !self.tile_kinds.is_empty()
+    }
+
+    /// The kind that a tile's class means, if any.
+    pub fn tile_kind(&self, tile: &Tile) -> Option<Arc<str>> {
+        let class = tile.details().class.as_deref()?;
+        let spellings = [snake_case(class), fold(class)];
+        self.tile_kinds.iter().find(|kind| spellings.iter().any(|it| **it == ***kind)).cloned()
     }
 
     pub fn text(&self) -> String {

@@ -122,16 +122,10 @@ impl World {
         let (topic, coins) = (Topic::Game, |count: u32| Raw::of(&json!({ "coins": count })));
         let bag = json!([{ "name": "axe", "rust": 3 }]);
         let mut player = record(1, "player", json!({ "coins": 7, "mana": 5, "bag": bag }));
-        player.timers.push(Timer { due: Tick(99), topic, mail: coins(1) });
+        player.timers.push(Timer::new(Tick(99), topic, coins(1)));
         let wolves = (3..3 + wolves).map(|id| record(id, "wolf", json!({ "hp": 4 })));
         let records = [player, record(2, "ghost", json!({}))].into_iter().chain(wolves);
-        let envelope = Envelope {
-            from: EntityId(3),
-            to: EntityId(1),
-            stage: MailStage::Outward,
-            topic,
-            mail: coins(2),
-        };
+        let envelope = Envelope::new(EntityId(3), EntityId(1), MailStage::Outward, topic, coins(2));
         let populated = [("field".into(), 0)].into();
         let commit = Commit {
             deltas: Default::default(),

@@ -117,6 +117,7 @@ impl Cluster {
                         .iter()
                         .for_each(|(session, it)| gateway.send_room_message(*session, it.bytes()));
                 }
+                RouterOutput::Http(..) => {}
                 RouterOutput::Restart(session) => gateway.restart(session),
             }
         }

@@ -9,7 +9,7 @@ use zonecast_protocol::account::{AccountAction, AccountRequest, PASSWORD_CHARS};
 use zonecast_protocol::close::Close;
 use zonecast_protocol::crowd::CrowdEntry;
 use zonecast_protocol::downstream::{
-    ClientFrame, Downstream, EventNotice, Own, Reliable, Update, Welcome,
+    ClientFrame, Downstream, Emitter, EventNotice, Own, Reliable, Update, Welcome,
 };
 use zonecast_protocol::motion::Track;
 use zonecast_protocol::motion_record::{Leave, MotionRecord};
@@ -324,6 +324,7 @@ fn answers() -> Vec<Vec<u8>> {
         own: &own,
         personal,
         crowd: &crowd,
+        chunks: &[0x92, 3, 7],
     };
     let messages = [
         Downstream::Welcome(welcome.into()),
@@ -337,7 +338,7 @@ fn answers() -> Vec<Vec<u8>> {
 }
 
 fn notice() -> EventNotice {
-    EventNotice { tick: NOW, from: Some(5), event: samples::named() }
+    EventNotice { tick: NOW, from: Some(Emitter::Handle(5)), event: samples::named() }
 }
 
 fn reliables() -> Vec<Reliable> {

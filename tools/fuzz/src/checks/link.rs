@@ -74,13 +74,7 @@ fn seeds() -> Vec<Vec<u8>> {
 fn peer_update() -> impl Serialize {
     let zone = ZoneKey { space: Space::default(), x: 1, y: 2 };
     let pose = (ADA, IVec3::X, 400, 0, true, 2, 1, "Shown");
-    let envelope = Envelope {
-        from: ADA,
-        to: ADA,
-        stage: MailStage::Signal,
-        topic: Topic::Game,
-        mail: samples::state(),
-    };
+    let envelope = Envelope::new(ADA, ADA, MailStage::Signal, Topic::Game, samples::state());
     let global_state =
         (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], [ADA]);
     let segment = (NOW, pose, IVec3::Y, false, false);
@@ -152,6 +146,7 @@ fn to_gateway() -> Vec<ToGateway<'static>> {
         netcode: Netcode::default(),
         files: BTreeMap::from([("index.html".into(), b"<p>Hello".to_vec().into())]).into(),
         abilities: Vec::new(),
+        routes: vec!["/top".into()],
     };
     let event = |audience| {
         Change::Event(PublishedEvent {

@@ -65,7 +65,15 @@ pub fn own() -> Own {
 
 pub fn kind() -> KindSchema {
     let (public, owner) = (vec!["name".into()], vec!["bag".into()]);
-    KindSchema { name: "player".into(), radius: 400, height: 1_800, public, owner }
+    KindSchema {
+        name: "player".into(),
+        radius: 400,
+        height: 1_800,
+        public,
+        owner,
+        solid: None,
+        shared: false,
+    }
 }
 
 pub fn layout() -> Layout {
@@ -73,6 +81,8 @@ pub fn layout() -> Layout {
     let pond = Landmark { tag: "pond".into(), name: "Étang".into(), at: IVec2::ONE, radius: 7 };
     Layout {
         name: "yard".into(),
+        areas: Vec::new(),
+        tiles: None,
         min: IVec2::splat(-9_000),
         max: IVec2::splat(9_000),
         zone_size: 64_000,

@@ -94,8 +94,7 @@ fn world() -> Vec<SavedEntry> {
         ..Meta::new("meadow", 7, 1)
     };
     let (token, mail) = (TokenHash([0xab; 32]), samples::state());
-    let envelope =
-        Envelope { from: ADA, to: ADA, stage: MailStage::Outward, topic: Topic::Trade, mail };
+    let envelope = Envelope::new(ADA, ADA, MailStage::Outward, Topic::Trade, mail);
     let entity_meta = EntityMeta {
         visible_to: Some(vec!["smiths".into()]),
         party: Some(ADA.into()),
@@ -116,7 +115,7 @@ fn world() -> Vec<SavedEntry> {
         hittable: true,
         entity_meta: entity_meta.into(),
         state: samples::state(),
-        timers: vec![Timer { due: NOW, topic: Topic::Game, mail: Raw::nil() }],
+        timers: vec![Timer::new(NOW, Topic::Game, Raw::nil())],
         character: Some(SavedCharacter {
             token,
             name: "Ada".into(),

@@ -152,7 +152,8 @@ impl InlineNode {
                 self.member.as_mut().expect("only a cluster's store delivers").receive(*delivery)
             }
             Effect::SendToPeer(peer, update) => self.outbox.peer_updates.push((peer, update)),
-            Effect::GatewayStatus(..) | Effect::RoomsOpen(_) => {}
+            // No simulated gateway speaks HTTP.
+            Effect::Route(..) | Effect::GatewayStatus(..) | Effect::RoomsOpen(_) => {}
         }
     }
 }

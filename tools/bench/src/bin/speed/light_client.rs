@@ -17,6 +17,7 @@ use zonecast::{IVec2, Random, Tick};
 use zonecast_maths::controller::{FULL, Intent};
 use zonecast_maths::geometry::bearing;
 use zonecast_protocol::VERSION;
+use zonecast_protocol::chunks::CHUNKS;
 use zonecast_protocol::crowd::CROWDS;
 use zonecast_protocol::downstream::{Downstream, Own, PATCHES, Welcome, websocket_framing};
 use zonecast_protocol::pack::Named;
@@ -61,7 +62,7 @@ pub struct LightClient {
 impl LightClient {
     /// Logs in, trying again for as long as the server says that it is busy.
     pub async fn join(url: &str, name: String) -> Result<LightClient> {
-        let (capabilities, name) = (vec![PATCHES.into(), CROWDS.into()], Some(name));
+        let (capabilities, name) = (vec![PATCHES.into(), CHUNKS.into(), CROWDS.into()], Some(name));
         let hello = Hello { version: VERSION, capabilities, name, ..Hello::default() };
         loop {
             let config = WebSocketConfig::default().read_buffer_size(2048);

@@ -1,53 +1,17 @@
-//! Walls as bodies and shots meet them. A body never ends a move inside or beyond a wall.
-//!
-//! [`Terrain::slide`] has a twin in the JavaScript SDK that must give the same result for every
-//! input, so no product in it may pass 2^53.
+//! A map's own walls and surfaces, indexed by place.
 
 use glam::{I64Vec2, IVec2};
 
-use crate::geometry::{distance_squared, length, scale, scale_vector, with_length};
+use super::edge::{Edge, SLACK, encloses, passes_beside, sides};
+use crate::geometry::{distance_squared, scale_vector};
 use crate::map::{Layout, Surface};
 
 /// Longer edges are cut into pieces, which keeps the products in `Edge::nearest` small.
 const LONGEST_EDGE: i64 = 16_000;
 /// The side of a cell of the index. It affects speed only.
 const CELL: i32 = 8_000;
-/// A body may be this much too close to a wall. Without it, rounding would never settle.
-const SLACK: i64 = 2;
-/// Pushes tried before a step counts as blocked. A right-angled corner takes two.
-const PUSHES: usize = 4;
-/// A free place is looked for in these directions, in so many steps of this length.
-const COMPASS: [(i32, i32); 8] =
-    [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)];
-const SPOT_RINGS: i32 = 256;
-const SPOT_STEP: i32 = 250;
 
-#[derive(Clone, Copy, Debug)]
-struct Edge {
-    from: I64Vec2,
-    to: I64Vec2,
-}
-
-impl Edge {
-    fn nearest(&self, point: I64Vec2) -> I64Vec2 {
-        let span = self.to - self.from;
-        let full = span.length_squared();
-        self.from + scale_vector(span, (point - self.from).dot(span).clamp(0, full), full)
-    }
-
-    /// Where the line from `start` along `span` crosses this edge, if it does.
-    fn crossing(&self, start: I64Vec2, span: I64Vec2) -> Option<I64Vec2> {
-        let (own, offset) = (self.to - self.from, self.from - start);
-        let sign = span.perp_dot(own).signum();
-        let whole = span.perp_dot(own) * sign;
-        let (along, across) = (offset.perp_dot(own) * sign, offset.perp_dot(span) * sign);
-        let within = |part: i64| (0..=whole).contains(&part);
-        (sign != 0 && within(along) && within(across))
-            .then(|| self.from + scale_vector(own, across, whole))
-    }
-}
-
-/// A map's walls and edges, indexed for queries.
+/// A map's own walls and edges, indexed for queries. It knows nothing of solid entities, or of tiles that can change.
 ///
 /// ```
 /// # use glam::IVec2;
@@ -118,9 +82,8 @@ impl Terrain {
         terrain
     }
 
-    /// The ground at a point.
     #[inline]
-    pub fn surface_at(&self, point: IVec2) -> Surface {
+    pub(super) fn polygon_surface_at(&self, point: IVec2) -> Surface {
         if self.surfaces.is_empty() {
             return Surface::new();
         }
@@ -133,12 +96,9 @@ impl Terrain {
             .map_or(Surface::new(), |area| area.surface)
     }
 
-    /// Whether the ground is sure to be plain all the way from one point to another.
-    #[doc(hidden)]
-    pub fn is_plain(&self, from: IVec2, to: IVec2) -> bool {
-        let (min, max) = (from.min(to).as_i64vec2(), from.max(to).as_i64vec2());
-        self.surfaces.is_empty()
-            || self.cells_in(min, max).all(|cell| self.surfaces[cell].is_empty())
+    pub(super) fn may_have_surface(&self, min: IVec2, max: IVec2) -> bool {
+        let mut cells = self.cells_in(min.as_i64vec2(), max.as_i64vec2());
+        !self.surfaces.is_empty() && cells.any(|cell| !self.surfaces[cell].is_empty())
     }
 
     /// The map this was built from.
@@ -167,7 +127,7 @@ impl Terrain {
     }
 
     /// The nearest point of a wall that a circle overlaps. A tie goes to the earlier edge.
-    fn contact(&self, centre: I64Vec2, radius: i64) -> Option<I64Vec2> {
+    pub(super) fn contact(&self, centre: I64Vec2, radius: i64) -> Option<I64Vec2> {
         self.edges_in(centre - radius, centre + radius)
             .map(|(index, edge)| (index, edge.nearest(centre)))
             .min_by_key(|&(index, point)| (point.distance_squared(centre), index))
@@ -175,54 +135,22 @@ impl Terrain {
             .filter(|point| point.distance_squared(centre) < (radius - SLACK).pow(2))
     }
 
-    fn inside_edges(&self, centre: I64Vec2, radius: i64) -> I64Vec2 {
+    pub(super) fn inside_edges(&self, centre: I64Vec2, radius: i64) -> I64Vec2 {
         centre.min(self.layout.max.as_i64vec2() - radius).max(self.layout.min.as_i64vec2() + radius)
     }
 
-    /// Pushes a circle out of the walls, deepest first, so that it does not catch on their joins.
-    fn settle(&self, mut centre: I64Vec2, radius: i64) -> Option<I64Vec2> {
-        for _ in 0..PUSHES {
-            centre = self.inside_edges(centre, radius);
-            let Some(contact) = self.contact(centre, radius) else { return Some(centre) };
-            let away = centre - contact;
-            if away == I64Vec2::ZERO {
-                return None;
-            }
-            centre = contact + scale_vector(away, radius, length(away));
-        }
-        None
+    pub(super) fn has_edge_in(&self, min: I64Vec2, max: I64Vec2) -> bool {
+        self.edges_in(min, max).any(|(_, edge)| edge.touches(min, max))
     }
 
     /// Whether a circle can go straight from one point to another with no wall or edge anywhere near.
-    /// If so, [`Terrain::slide`] leaves every move along that line as it is.
-    #[doc(hidden)]
-    pub fn is_open(&self, from: IVec2, to: IVec2, radius: i32) -> bool {
+    #[inline]
+    pub(super) fn is_far_from_walls(&self, from: IVec2, to: IVec2, radius: i32) -> bool {
         let (min, max) = (from.min(to).as_i64vec2(), from.max(to).as_i64vec2());
         let (min, max) = (min - i64::from(radius), max + i64::from(radius));
         min.cmpge(self.layout.min.as_i64vec2()).all()
             && max.cmple(self.layout.max.as_i64vec2()).all()
             && (self.edges.is_empty() || self.edges_in(min, max).next().is_none())
-    }
-
-    /// Moves a circle by `travel`, sliding along whatever it meets, and returns where it ends.
-    pub fn slide(&self, from: IVec2, travel: IVec2, radius: i32) -> IVec2 {
-        let end = from.saturating_add(travel);
-        if self.is_open(from, end, radius) {
-            return end;
-        }
-        let (mut centre, travel, radius) =
-            (from.as_i64vec2(), travel.as_i64vec2(), i64::from(radius));
-        // Steps shorter than half the radius cannot carry the centre across an edge.
-        let steps = travel.abs().element_sum() / (radius / 2) + 1;
-        for step in 0..steps {
-            let part =
-                travel.map(|whole| scale(whole, step + 1, steps) - scale(whole, step, steps));
-            match self.settle(centre + part, radius) {
-                Some(next) if next.distance_squared(centre) <= radius * radius => centre = next,
-                _ => break,
-            }
-        }
-        centre.as_ivec2()
     }
 
     /// The first point at which the line from `from` to `to` meets a wall.
@@ -234,19 +162,8 @@ impl Terrain {
             .min_by_key(|&point| (distance_squared(point, from), point.x, point.y))
     }
 
-    /// Whether a circle here is on the map and touches no wall. It may be inside one.
-    pub fn is_clear(&self, centre: IVec2, radius: i32) -> bool {
-        let (centre, radius) = (centre.as_i64vec2(), radius.into());
-        self.inside_edges(centre, radius) == centre && self.contact(centre, radius).is_none()
-    }
-
-    /// Whether a circle can stand here: on the map, and neither touching nor inside a wall.
-    pub fn is_free(&self, centre: IVec2, radius: i32) -> bool {
-        self.is_clear(centre, radius) && !self.is_in_wall(centre.as_i64vec2())
-    }
-
     /// As [`encloses`] would say of some wall, but from the sides in one row alone.
-    fn is_in_wall(&self, point: I64Vec2) -> bool {
+    pub(super) fn is_in_wall(&self, point: I64Vec2) -> bool {
         let is_crossed = |&&(wall, corner): &&(u32, u32)| {
             let (points, corner) = (&self.layout.walls[wall as usize].points, corner as usize);
             let (from, to) = (points[corner], points[(corner + 1) % points.len()]);
@@ -254,38 +171,6 @@ impl Terrain {
         };
         let mut walls = self.rows[row_of(&self.layout, point.y)].chunk_by(|a, b| a.0 == b.0);
         walls.any(|sides| sides.iter().filter(is_crossed).count() % 2 == 1)
-    }
-
-    /// `wanted` if a circle can stand there, or else a free place within 64 m of it.
-    pub fn free_spot(&self, wanted: IVec2, radius: i32) -> Option<IVec2> {
-        let centre = self.inside_edges(wanted.as_i64vec2(), radius.into()).as_ivec2();
-        (0..=SPOT_RINGS)
-            .flat_map(|ring| COMPASS.map(|way| centre + IVec2::from(way) * ring * SPOT_STEP))
-            .find(|&spot| self.is_free(spot, radius))
-    }
-
-    /// Like [`Terrain::free_spot`], for a circle that is to walk there from `from`. It prefers that
-    /// side of whatever is in the way, and takes only a place that it should `accept`.
-    #[doc(hidden)]
-    pub fn spot_towards(
-        &self,
-        wanted: IVec2,
-        from: IVec2,
-        radius: i32,
-        mut accept: impl FnMut(IVec2) -> bool,
-    ) -> Option<IVec2> {
-        let centre = self.inside_edges(wanted.as_i64vec2(), radius.into()).as_ivec2();
-        let distance = |a: IVec2, b: IVec2| length((a - b).as_i64vec2());
-        // A metre farther from what was wanted is as bad as three more to walk.
-        let score = |spot| 3 * distance(spot, centre) + distance(spot, from);
-        let mut best: Option<IVec2> = None;
-        for way in std::iter::once(from - centre).chain(COMPASS.map(IVec2::from)) {
-            let spots = (0..=SPOT_RINGS).map(|ring| centre + with_length(way, ring * SPOT_STEP));
-            let mut better =
-                spots.take_while(|&it| best.is_none_or(|best| score(it) < score(best)));
-            best = better.find(|&spot| self.is_free(spot, radius) && accept(spot)).or(best);
-        }
-        best
     }
 
     /// A number that changes when the walls in or near a box do.
@@ -301,21 +186,4 @@ impl Terrain {
 
 fn row_of(layout: &Layout, y: i64) -> usize {
     ((y.clamp(layout.min.y.into(), layout.max.y.into()) as i32 - layout.min.y) / CELL) as usize
-}
-
-fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
-    let next = points.iter().cycle().skip(1);
-    points.iter().zip(next).map(|(from, to)| (from.as_i64vec2(), to.as_i64vec2()))
-}
-
-/// Whether `point` is inside the polygon with these corners.
-pub fn encloses(points: &[IVec2], point: IVec2) -> bool {
-    let point = point.as_i64vec2();
-    sides(points).filter(|&(from, to)| passes_beside(from, to, point)).count() % 2 == 1
-}
-
-/// Whether a side crosses the line that runs from `point` towards greater x.
-fn passes_beside(from: I64Vec2, to: I64Vec2, point: I64Vec2) -> bool {
-    (from.y > point.y) != (to.y > point.y)
-        && ((to - from).perp_dot(point - from) > 0) == (to.y > from.y)
 }

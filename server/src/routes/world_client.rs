@@ -1,0 +1,134 @@
+//! What a route can ask of the world.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use tokio::sync::oneshot;
+use zonecast_protocol::downstream::Verdict;
+use zonecast_protocol::{EntityId, Raw};
+use zonecast_world::World;
+use zonecast_world::game::{Address, Entity, Ranked};
+
+use super::messages::Response;
+
+/// The most places of a ranking that one question gets, since the world's thread makes the list.
+const MAX_PLACES: usize = 1_000;
+/// As for any mail.
+const MAX_MAIL_BYTES: usize = 16 * 1024;
+
+/// What a [`WorldClient`] needs done.
+pub enum WorldQuery {
+    /// Run this between two ticks.
+    Read(Box<dyn FnOnce(&World) + Send>),
+    /// Send an entity this mail, and pass its answer on once that is on disk.
+    Ask(EntityId, Raw, oneshot::Sender<Verdict>),
+}
+
+/// A route's access to the world. Each method's error is the response to give: status 503 if the world has gone,
+/// in which case it may or may not have acted.
+///
+/// ```
+/// # use zonecast::{*, web::*};
+/// # #[zonecast::data] enum ShopMail { Prices }
+/// # #[derive(State, Default)] struct Shop {}
+/// # impl Entity for Shop { type Mail = ShopMail; const BODY: Body = Body::NONE; }
+/// async fn prices(_: Request, world: WorldClient) -> Result<Response, Response> {
+///     let prices: Vec<(String, u32)> = world.ask(world.singleton::<Shop>().await?, ShopMail::Prices).await?;
+///     Ok(Response::json(&prices))
+/// }
+/// ```
+#[derive(Clone)]
+pub struct WorldClient(#[doc(hidden)] pub Arc<dyn Fn(WorldQuery) + Send + Sync>);
+
+impl fmt::Debug for WorldClient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("WorldClient")
+    }
+}
+
+fn away() -> Response {
+    Response::text(503, "the world is away; try again later")
+}
+
+impl WorldClient {
+    /// Sends an entity mail, and returns what its `on_mail` replies, once all that the handler did is on disk. If it
+    /// refuses, is gone or is offline, the error has status 409 and the reason.
+    ///
+    /// # Panics
+    /// If the reply is not a `T`.
+    pub async fn ask<E: Entity, T: DeserializeOwned>(
+        &self,
+        to: Address<E>,
+        mail: E::Mail,
+    ) -> Result<T, Response> {
+        let ((answer, answered), mail) = (oneshot::channel(), Raw::of(&mail));
+        if mail.bytes().len() > MAX_MAIL_BYTES {
+            return Err(Response::text(413, format!("mail has at most {MAX_MAIL_BYTES} bytes")));
+        }
+        self.0(WorldQuery::Ask(to.id(), mail, answer));
+        let reply =
+            answered.await.map_err(|_| away())?.map_err(|reason| Response::text(409, reason))?;
+        Ok(reply
+            .decode()
+            .unwrap_or_else(|error| panic!("`{}` replied with another type: {error}", E::KIND)))
+    }
+
+    /// The world's one entity of a kind that is listed with `Game::singleton`.
+    pub async fn singleton<E: Entity>(&self) -> Result<Address<E>, Response> {
+        let missing = || Response::text(503, format!("the world has no singleton `{}`", E::KIND));
+        self.read(|world| world.singleton(E::KIND)).await?.map(Address::new).ok_or_else(missing)
+    }
+
+    /// The one character that has a name, online or not.
+    pub async fn find_character(&self, name: &str) -> Result<Option<EntityId>, Response> {
+        let name = name.to_owned();
+        self.read(move |world| world.character_named(&name)).await
+    }
+
+    /// Up to 1,000 places of the ranking by a field that is listed with `Game::ranking`, after the first `skip`.
+    ///
+    /// # Panics
+    /// If the field is not listed.
+    pub async fn ranking(
+        &self,
+        field: &'static str,
+        skip: usize,
+        count: usize,
+    ) -> Result<Vec<Ranked>, Response> {
+        Ok(listed(
+            field,
+            self.read(move |world| world.ranking(field, skip, count.min(MAX_PLACES))).await?,
+        ))
+    }
+
+    /// One character's place in that ranking.
+    ///
+    /// # Panics
+    /// If the field is not listed.
+    pub async fn place_of(
+        &self,
+        field: &'static str,
+        character: EntityId,
+    ) -> Result<Option<Ranked>, Response> {
+        let find = move |world: &World| {
+            world.ranking(field, world.count_ahead(field, character).unwrap_or(usize::MAX), 1)
+        };
+        Ok(listed(field, self.read(find).await?).pop())
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&World) -> T + Send + 'static,
+    ) -> Result<T, Response> {
+        let (answer, answered) = oneshot::channel();
+        self.0(WorldQuery::Read(Box::new(|world| {
+            _ = answer.send(world.has_global_shard().then(|| read(world)))
+        })));
+        answered.await.ok().flatten().ok_or_else(away)
+    }
+}
+
+fn listed(field: &str, places: Option<Vec<Ranked>>) -> Vec<Ranked> {
+    places.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking"))
+}
