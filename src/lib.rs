@@ -139,6 +139,18 @@ struct MigrationsGuide;
 struct Entities;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/guide/building.md")]
+struct Building;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide/recipes.md")]
+struct Recipes;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide/web.md")]
+struct Web;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/guide/abilities.md")]
 struct Abilities;
 

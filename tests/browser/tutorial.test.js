@@ -1,33 +1,16 @@
 // The tutorial's game, played in a page as its reader would.
 
-import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
+import { join } from "node:path";
 import { test } from "node:test";
 import { visit } from "./support/browser.js";
-import { ROOT } from "./support/processes.js";
+import { serveExample } from "./support/example.js";
 
-const { ZONECAST_TEST_BINARY: DEMO } = process.env;
-const BINARY = join(DEMO ? dirname(DEMO) : join(ROOT, "target", "debug"), "wolves");
 /** The page's pixels to a millimetre. */
 const SCALE = 0.032;
 
-/** Starts the tutorial's game, and returns its URL and a function that sends it `kill -9`. */
-async function serve(t, data, listen) {
-  const options = { env: {}, stdio: ["ignore", "pipe", "ignore"] };
-  const child = spawn(BINARY, ["--listen", listen, "--data", data], options);
-  const ended = once(child, "close");
-  const kill = () => (child.kill("SIGKILL"), ended);
-  t.after(kill);
-  for await (const line of createInterface(child.stdout)) {
-    if (line.startsWith("Play at ")) return { url: new URL(line.split(" ")[2]), kill };
-  }
-  assert.fail(`${BINARY} did not start`);
-}
+const serve = (t, data, listen) => serveExample(t, "wolves", ["--listen", listen, "--data", data]);
 
 test("the tutorial's game: through the portal, a wolf shot, and gold kept past kill -9", async (t) => {
   const data = mkdtempSync(join(tmpdir(), "zonecast-tutorial-"));

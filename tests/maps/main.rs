@@ -1,5 +1,6 @@
 //! Tiled maps, from the file to the running world.
 
+mod edits;
 mod formats;
 mod map_check;
 mod orientations;

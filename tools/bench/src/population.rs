@@ -24,6 +24,8 @@ pub enum PopulationKind {
     Hares,
     /// Hares that never think, and so stand still. A coin would be picked up.
     Still,
+    /// Solid squares that players have built.
+    Fences,
 }
 
 /// A world of `count` entities at random points of a square of `side` metres.
@@ -48,6 +50,7 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let (kind, state) = match sort {
         PopulationKind::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
         PopulationKind::Live => ("coin", json!({ "amount": gold })),
+        PopulationKind::Fences => ("fence", json!({ "hp": 100 })),
         PopulationKind::Hares | PopulationKind::Still => ("hare", json!({ "hp": 30 })),
     };
     let think = || Timer::new(Tick(2 + id % 20), Topic::Game, Raw::of("think"));

@@ -10,6 +10,8 @@ use crate::scenery;
 pub enum Scenario {
     /// Each player has 50 others in view
     Field,
+    /// A field with 50,000 fences all over it
+    Fences,
     /// Everyone sees everyone, in a square of 60 m
     Crowd,
     /// A field in which each player fires once a second, with 2 NPCs for each
@@ -60,6 +62,7 @@ impl Scenario {
     pub fn setup(self, count: u64) -> Setup {
         let (side_metres, npcs) = match self {
             Scenario::Field => (field_side(count), (PopulationKind::Hares, 0)),
+            Scenario::Fences => (field_side(count), (PopulationKind::Fences, 50_000)),
             Scenario::Crowd => (60, (PopulationKind::Hares, 0)),
             Scenario::Battle => (field_side(count), (PopulationKind::Hares, 2 * count)),
             // 25 to each 1,000 square metres.
@@ -78,7 +81,7 @@ impl Scenario {
         let usual = Players { all: count, sdk, decoding: looking, looking, ..Players::default() };
         match self {
             // Each has about 5 near turns a second.
-            Scenario::Field => Players { reading_motion: 64, ..usual },
+            Scenario::Field | Scenario::Fences => Players { reading_motion: 64, ..usual },
             Scenario::Crowd => usual,
             // One shot in 200 may be wrong, so it takes many to tell.
             Scenario::Battle => Players { decoding: 160.min(count / 2), fires: true, ..usual },
