@@ -9,7 +9,7 @@ use zonecast::{
     Body, Character, Context, Entity, Game, Outcome, Server, ServerOptions, State, refuse,
 };
 
-use crate::harness::{http, within};
+use crate::harness::{eventually, http, within};
 
 #[derive(State, Default)]
 struct Miner {
@@ -121,7 +121,7 @@ async fn a_ranking_has_everyone_after_a_restart_with_nobody_online() {
         within("a reply", client.request(&Command::Dig(gold))).await.unwrap();
     }
     let wanted = (200, r#"[["Bo",9],["Ada",5],["Cy",0]]"#.to_owned());
-    assert_eq!(send(&server, "GET /top", "", ""), wanted);
+    eventually("the scores", || (send(&server, "GET /top", "", "") == wanted).then_some(()));
     drop(server);
     let server = game().start(ServerOptions::new(data.path())).unwrap();
     assert_eq!(send(&server, "GET /top", "", ""), wanted);

@@ -50,6 +50,7 @@ pub use crate::input::{
     AccountInput, AccountTarget, Admission, ClusterInput, Destination, LeasePlan, MailInput,
     Moderation, PeerUpdate, SessionInput, TickInput, VerifiedSecrets, WorldInput, ZoneInput,
 };
+pub use crate::limits::MAX_MAIL_BYTES;
 pub use crate::loading::{Mismatches, OpenError, Upgrade, Upgraded, WorldLoader};
 pub use crate::rules::{Mismatch, RuleTables, RulesError, Tuning};
 pub use crate::schedule::Schedule;

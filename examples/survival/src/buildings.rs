@@ -46,24 +46,23 @@ pub fn is_destroyed(hp: &mut u16, mail: &Mail, ctx: &mut Context<Mail>) -> bool 
 }
 
 #[derive(State, Default)]
-pub struct Fire {
-    pub seconds_left: u32,
-}
+pub struct Fire {}
 
 impl Entity for Fire {
     type Mail = Mail;
     const BODY: Body = Body::new().radius(400).solid(true).hittable(false);
 
     fn on_spawn(&mut self, ctx: &mut Context<Mail>) -> Outcome {
-        ctx.every("burn", Duration::from_secs(1), Mail::Think);
+        ctx.every("burn", Duration::from_secs(1), Mail::Warmth);
+        ctx.after(Duration::from_secs(90), Mail::Think);
         Ok(())
     }
 
-    fn on_mail(&mut self, _: Mail, ctx: &mut Context<Mail>) -> Outcome {
-        ctx.nearby(metres(4)).iter().for_each(|it| ctx.signal(it.id, Mail::Warmth));
-        match self.seconds_left {
-            0 => ctx.despawn(),
-            _ => self.seconds_left -= 1,
+    fn on_mail(&mut self, mail: Mail, ctx: &mut Context<Mail>) -> Outcome {
+        let players = ctx.nearby(metres(4)).into_iter().filter(Other::is::<Player>);
+        match mail {
+            Mail::Warmth => players.for_each(|it| ctx.signal(it.id, Mail::Warmth)),
+            _ => ctx.despawn(),
         }
         Ok(())
     }

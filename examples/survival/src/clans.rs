@@ -1,12 +1,16 @@
 //! Clans. A player's call to join passes through the list of clans to the clan, which answers it.
 
-use std::collections::BTreeMap;
-
 use crate::*;
 
 #[zonecast::data]
 pub enum ClanMail {
-    Join { id: EntityId, player: String, name: String, word: String },
+    Join {
+        id: EntityId,
+        player: String,
+        name: String,
+        word: String,
+    },
+    /// A member leaves a clan, or an empty clan the list.
     Leave(EntityId),
 }
 
@@ -20,7 +24,10 @@ impl Entity for Clans {
     const BODY: Body = Body::NONE;
 
     fn on_mail(&mut self, mail: ClanMail, ctx: &mut Context<ClanMail>) -> Outcome {
-        let ClanMail::Join { name, word, .. } = &mail else { return Ok(()) };
+        let ClanMail::Join { name, word, .. } = &mail else {
+            self.by_name.retain(|_, clan| Some(clan.id()) != ctx.sender());
+            return Ok(());
+        };
         if !(1..=16).contains(&name.trim().chars().count()) || !(1..=64).contains(&word.len()) {
             return refuse("A clan needs a name of up to 16 letters, and a short secret word");
         }
@@ -60,6 +67,10 @@ impl Entity for Clan {
                 ctx.send_to(Address::<Player>::new(id), joined, None);
             }
             ClanMail::Leave(id) => _ = self.members.remove(&id),
+        }
+        if self.members.is_empty() {
+            ctx.send_to(ctx.singleton::<Clans>(), ClanMail::Leave(ctx.id()), None);
+            ctx.despawn();
         }
         Ok(())
     }

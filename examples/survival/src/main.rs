@@ -8,7 +8,7 @@ mod player;
 mod tests;
 mod wolves;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use zonecast::*;
 

@@ -60,8 +60,7 @@ impl Character for Player {
             Command::Build { what, at } => self.build(what, ctx.tile_centre(at), ctx)?,
             Command::Craft(tool) if tool as u8 <= self.tool as u8 => refuse("Yours is as good")?,
             Command::Craft(tool) => {
-                self.pay([(0, 0), (5, 3), (10, 8)][tool as usize])?;
-                self.tool = tool;
+                self.pay([(0, 0), (5, 3), (10, 8)][tool as usize]).map(|()| self.tool = tool)?
             }
             Command::Eat => {
                 self.berries = self.berries.checked_sub(1).ok_or("You have no berries")?;
@@ -140,7 +139,7 @@ impl Player {
             (_, true) => refuse("Lay a plank there first"),
             (Building::Wall, _) => ctx.build(Wall::default(), at).and(self.pay((2, 0))),
             (Building::Door, _) => ctx.build(Wall { hp: 0, opens_for }, at).and(self.pay((4, 1))),
-            (Building::Fire, _) => ctx.build(Fire { seconds_left: 90 }, at).and(self.pay((5, 0))),
+            (Building::Fire, _) => ctx.build(Fire {}, at).and(self.pay((5, 0))),
         }
     }
 

@@ -107,3 +107,21 @@ fn wolves_bite_in_the_open_and_have_to_gnaw_through_walls() {
     world.teleport(ada, tile(47, 52));
     world.until(|world| world.state::<Player>(ada).hp < 100);
 }
+
+#[test]
+fn a_clan_ends_with_its_last_member_and_its_name_is_free_again() {
+    let (mut world, ada) = island_with_ada();
+    join_clan(&mut world, ada, "kelp").unwrap();
+    world.call(ada, Command::LeaveClan).unwrap();
+    world.until(|world| world.all::<Clan>().is_empty());
+    join_clan(&mut world, ada, "sand").unwrap();
+}
+
+#[test]
+fn two_fires_warm_a_player_and_burn_for_their_full_time() {
+    let (mut world, ada) = island_with_ada();
+    world.set(ada, |ada: &mut Player| ada.hp = 10);
+    [46, 48].into_iter().for_each(|x| build(&mut world, ada, Building::Fire, tile(x, 47)).unwrap());
+    world.run(Duration::from_millis(5_500));
+    assert_eq!((world.state::<Player>(ada).hp, world.all::<Fire>().len()), (40, 2));
+}

@@ -18,7 +18,7 @@ impl Entity for Den {
     fn on_mail(&mut self, (): (), ctx: &mut Context<()>) -> Outcome {
         let island = ctx.read::<Island>(ctx.the::<Island>());
         if let Some(night) = island.filter(|it| it.is_night) {
-            (0..=night.day % 7 / 2).for_each(|_| _ = ctx.spawn(Wolf::default(), ctx.home()));
+            (0..=night.day % 7 / 2).for_each(|_| _ = ctx.spawn(Wolf { hp: 40 }, ctx.home()));
         }
         Ok(())
     }
@@ -28,8 +28,6 @@ impl Entity for Den {
 pub struct Wolf {
     #[state(public)]
     pub hp: u16,
-    /// With no way round, it goes straight for its prey for a while, and gnaws at what is between.
-    gnaws_until: Tick,
 }
 
 impl Entity for Wolf {
@@ -37,7 +35,6 @@ impl Entity for Wolf {
     const BODY: Body = Body::new().radius(450).speed(4_400).keeping_apart();
 
     fn on_spawn(&mut self, ctx: &mut Context<Mail>) -> Outcome {
-        self.hp = 40;
         ctx.every("hunt", Duration::from_secs(1), Mail::Think);
         Ok(())
     }
@@ -57,17 +54,11 @@ impl Entity for Wolf {
             if let Some(bitten) = ctx.as_seen().ray(at, 1_300).hit.filter(|it| !it.is::<Wolf>()) {
                 ctx.signal(bitten.id, Mail::Hit { damage: 6, harvest: 0 });
             }
-            match ctx.now() < self.gnaws_until && !ctx.can_see(at) {
+            // If it has found no way round, it mostly goes straight on, and gnaws what is between.
+            match ctx.following().is_none() && !ctx.can_see(at) && ctx.random().chance(75) {
                 true => ctx.walk(at - ctx.position()),
                 false => ctx.follow(prey, 1_100),
             }
-        }
-        Ok(())
-    }
-
-    fn on_walked(&mut self, how: Walked, ctx: &mut Context<Mail>) -> Outcome {
-        if how == Walked::Blocked {
-            self.gnaws_until = ctx.tick_after(Duration::from_secs(8));
         }
         Ok(())
     }

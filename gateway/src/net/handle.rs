@@ -133,6 +133,7 @@ impl GatewayHandle {
 
     /// Closes every connection, and gives the clients a moment to receive the reason.
     pub async fn stop(&self) {
+        self.0.shared.game_routes.set_world(None);
         join_all(self.0.workers.iter().map(|worker| worker.send(ToWorker::Stop))).await;
         _ = tokio::time::timeout(Duration::from_secs(1), self.0.tasks.closed()).await;
     }

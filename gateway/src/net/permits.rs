@@ -58,6 +58,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// What an address has too many of, and the setting that says so.
 type Excess = (&'static str, &'static str);
 
+const REQUESTS: Excess = ("requests a minute", "limits.requests_per_minute");
+
 fn too_many(limit: impl std::fmt::Display, (what, setting): Excess) -> Close {
     let reason = format!("over {limit} {what} from this address; try again later");
     Close::limit(Close::THROTTLED, reason, setting)
@@ -162,8 +164,18 @@ impl ConnectionPermit {
     pub fn admit_request(&self) -> Result<(), Close> {
         self.check_open_limit()?;
         let rate = (self.table.limits.requests_per_minute, MINUTE);
-        let cause = ("requests a minute", "limits.requests_per_minute");
-        self.table.count(self.id, |usage| &mut usage.requests, rate, cause)
+        self.table.count(self.id, |usage| &mut usage.requests, rate, REQUESTS)
+    }
+
+    /// Counts a request for one of the game's routes against the `client` behind a proxy. Any other has been counted.
+    pub fn admit_forwarded(&self, client: IpAddr) -> Result<(), Close> {
+        let Some(owner) = address_group(client).filter(|_| client != self.peer) else {
+            return Ok(());
+        };
+        let (now, most) = (self.table.started.elapsed(), self.table.limits.requests_per_minute);
+        let is_allowed =
+            lock(&self.table.usage).entry(owner).or_default().requests.take(now, most, MINUTE, 1);
+        is_allowed.then_some(()).ok_or_else(|| too_many(most, REQUESTS))
     }
 
     /// Counts it against `client`, once its handshake has shown who that is: its peer, or someone behind a proxy.

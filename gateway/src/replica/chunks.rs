@@ -1,9 +1,10 @@
 //! The replica's solids and squares of tiles, by chunk. Each is encoded once, for every client that comes near it.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use glam::IVec2;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use zonecast_protocol::changes::Footprint;
 use zonecast_protocol::chunks::{Blocking, ChunkItem, Standing, chunk_at, put_chunk_start};
 use zonecast_protocol::schema::KindSchema;
@@ -41,9 +42,21 @@ impl Item {
     }
 }
 
+/// What a client has of a chunk.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct HeldChunk {
+    /// With 0, whatever it lacks is sent whole.
+    pub revision: u64,
+    /// Of the items that it is shown, and 0 if there are none. While this stays the same it is sent nothing, since
+    /// that would give away where something hidden is.
+    pub digest: u64,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Chunk {
-    pub revision: u64,
+    revision: u64,
+    /// What a client has of it who is in no group.
+    digest: u64,
     /// The whole chunk as one message; empty if that differs between players.
     whole: Box<[u8]>,
     /// A client that has an earlier revision than this needs the whole chunk.
@@ -59,9 +72,30 @@ impl Chunk {
         !self.whole.is_empty()
     }
 
-    /// Appends the message that a client needs who has the revision `known`, if any.
-    pub fn put(&self, at: IVec2, known: Option<u64>, groups: &[Group], out: &mut Vec<u8>) {
-        let (is_held, known) = (known.is_some(), known.unwrap_or(0));
+    fn digest_for(&self, groups: &[Group]) -> u64 {
+        let shown = self
+            .items
+            .iter()
+            .filter_map(|it| Some(FxBuildHasher.hash_one((it.id, it.bytes_for(groups)?)) | 1));
+        shown.fold(0, |digest, hash| digest.rotate_left(5) ^ hash)
+    }
+
+    /// Appends the message that a client needs, if any, and returns what it has then.
+    pub fn put(
+        &self,
+        at: IVec2,
+        held: HeldChunk,
+        groups: &[Group],
+        out: &mut Vec<u8>,
+    ) -> HeldChunk {
+        let digest = if self.is_same_for_all() { self.digest } else { self.digest_for(groups) };
+        if digest != held.digest {
+            self.put_since(at, held.revision, groups, out);
+        }
+        HeldChunk { revision: self.revision, digest }
+    }
+
+    fn put_since(&self, at: IVec2, known: u64, groups: &[Group], out: &mut Vec<u8>) {
         let is_whole = known < self.oldest;
         if is_whole && self.is_same_for_all() {
             return out.extend_from_slice(&self.whole);
@@ -69,14 +103,9 @@ impl Chunk {
         let items = self.items.iter().filter(|it| is_whole || it.revision > known);
         let items = items.filter_map(|it| it.bytes_for(groups));
         let removals = self.removals.iter().filter(|it| !is_whole && it.0 > known);
-        let count = removals.clone().count() + items.clone().count();
-        // An empty one would give away that something hidden has changed.
-        if count > 0 || is_whole && is_held {
-            put_chunk_start(at, is_whole, count, out);
-            removals
-                .for_each(|&(_, id, since)| ChunkItem { id, since, standing: None }.put(at, out));
-            items.for_each(|bytes| out.extend_from_slice(bytes));
-        }
+        put_chunk_start(at, is_whole, removals.clone().count() + items.clone().count(), out);
+        removals.for_each(|&(_, id, since)| ChunkItem { id, since, standing: None }.put(at, out));
+        items.for_each(|bytes| out.extend_from_slice(bytes));
     }
 }
 
@@ -178,7 +207,7 @@ impl ChunkTable {
                 put_chunk_start(key.1, true, chunk.items.len(), &mut whole);
                 chunk.items.iter().for_each(|item| whole.extend_from_slice(&item.bytes));
             }
-            chunk.whole = whole.into();
+            (chunk.whole, chunk.digest) = (whole.into(), chunk.digest_for(&[]));
             chunk.items.is_empty().then(|| self.chunks.remove(key));
         }
         std::mem::take(&mut self.changed)

@@ -27,7 +27,7 @@ use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::schema::TILES_KIND;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
 
-pub(crate) use self::chunks::ChunkTable;
+pub(crate) use self::chunks::{ChunkTable, HeldChunk};
 use self::clock::WorldClock;
 pub(crate) use self::crowd::{CrowdMember, CrowdTable, HISTORY_TICKS, MemberSummary};
 pub(crate) use self::entities::{ReplicaEntities, ReplicaEntity, may_see};

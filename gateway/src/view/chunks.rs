@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, Tick};
 use super::budget::{Budget, Rate};
 use super::interest::Interest;
 use super::lanes::ReliableLane;
-use crate::replica::{Replica, Revision, TickSummary, viewers_of};
+use crate::replica::{HeldChunk, Replica, Revision, TickSummary, viewers_of};
 use crate::tuning::view_config::ViewConfig;
 
 /// A player walks this far between two looks for chunks. One is dropped that much beyond the view radius, so
@@ -21,9 +21,6 @@ use crate::tuning::view_config::ViewConfig;
 const STRIDE: i32 = CHUNK_SIDE / 2;
 /// The most that one frame carries, since the rest of the frame waits for it.
 const MAX_FRAME_BYTES: usize = 16 * 1024;
-
-/// A revision that is older than any chunk's.
-const OUTDATED: u64 = 0;
 
 fn is_within(chunk: IVec2, point: IVec2, radius: i32) -> bool {
     let corner = chunk * CHUNK_SIDE;
@@ -36,13 +33,14 @@ pub(super) struct ChunkView {
     pub budget: Budget,
     /// Where the player was at the last look. Each chunk within the view radius of there is held, waiting or empty.
     centre: Option<IVec2>,
-    /// The revision that the client has of each.
-    held: FxHashMap<IVec2, u64>,
+    held: FxHashMap<IVec2, HeldChunk>,
     /// Those of which it may lack something.
     waiting: Vec<IVec2>,
     /// The revision that it has of each shared entity's fields.
     shared: BTreeMap<EntityId, Revision>,
     has_shared_changed: bool,
+    /// The bytes that waiting chunks get before shared entities have another turn, so that each has half the lane.
+    owed_to_chunks: usize,
     has_new_groups: bool,
 }
 
@@ -58,6 +56,7 @@ impl ChunkView {
             waiting,
             shared,
             has_shared_changed: true,
+            owed_to_chunks: 0,
             has_new_groups: false,
         }
     }
@@ -94,7 +93,7 @@ impl ChunkView {
                 replica.chunks.get(interest.space, chunk).is_some_and(|it| !it.is_same_for_all())
             };
             for (&chunk, known) in self.held.iter_mut().filter(|(chunk, _)| differs(**chunk)) {
-                *known = OUTDATED;
+                known.revision = 0;
                 self.waiting.push(chunk);
             }
         }
@@ -105,10 +104,15 @@ impl ChunkView {
             self.budget.refill(replica.tick, Rate::chunks(&replica.config)).min(MAX_FRAME_BYTES);
         // What changes while the client catches up is sent once, as it is then.
         if self.stream.is_clear() {
-            if std::mem::take(&mut self.has_shared_changed) {
-                self.put_shared(interest, takes_patches, replica);
-            }
+            let start = self.stream.bytes_mut().len();
             self.put_chunks(allowed, interest, replica);
+            let middle = self.stream.bytes_mut().len();
+            self.owed_to_chunks = self.owed_to_chunks.saturating_sub(middle - start);
+            let has_turn = self.owed_to_chunks == 0 || self.waiting.is_empty();
+            if has_turn && std::mem::take(&mut self.has_shared_changed) {
+                self.put_shared(interest, takes_patches, replica);
+                self.owed_to_chunks = self.stream.bytes_mut().len() - middle;
+            }
         }
         self.stream.frame(allowed)
     }
@@ -149,10 +153,11 @@ impl ChunkView {
                 .flatten()
             {
                 Some(chunk) => {
-                    chunk.put(at, known, &interest.groups, out);
-                    self.held.insert(at, chunk.revision);
+                    _ = self
+                        .held
+                        .insert(at, chunk.put(at, known.unwrap_or_default(), &interest.groups, out))
                 }
-                None if known.is_some() => put_chunk_start(at, true, 0, out),
+                None if known.is_some_and(|it| it.digest != 0) => put_chunk_start(at, true, 0, out),
                 None => {}
             }
         }

@@ -85,7 +85,9 @@ impl Search {
         let (nodes, open) = Default::default();
         let mut search = Search { goal, end: None, radius, step, nodes, open, nearest: None };
         search.end = search.nearest_lattice_point(terrain, goal);
-        if let Some(start) = search.nearest_lattice_point(terrain, from) {
+        if let Some(start) =
+            search.nearest_lattice_point(terrain, terrain.way_out(from, goal, radius))
+        {
             search.relax(start, 0, None);
         }
         search

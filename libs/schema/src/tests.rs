@@ -122,7 +122,7 @@ fn assert_declares(parts: &[&str]) {
 #[test]
 fn fields_are_listed_for_those_who_are_sent_them() {
     assert_declares(&[
-        "kinds: { hero: { target: number | null; }; }; player: \"hero\";",
+        "kinds: { hero: { target: number | null; }; }; shared: { [key in never]: never }; player: \"hero\";",
         "owner: { trade: Trade; barter: Trade2; bag: Bag; };",
     ]);
     assert!(!schema().typescript().unwrap().to_lowercase().contains("secret"));

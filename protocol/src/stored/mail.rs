@@ -99,6 +99,25 @@ impl Envelope {
         self.details.as_ref()?.reply_to
     }
 
+    /// What each entity that has forwarded its call gets if that is refused, with its sender last.
+    pub fn refunds(&self) -> Vec<(EntityId, Raw)> {
+        let Some(details) = self.details.as_ref().filter(|it| it.reply_to.is_some()) else {
+            return Vec::new();
+        };
+        details
+            .refunds
+            .iter()
+            .cloned()
+            .chain(self.otherwise().map(|it| (self.from, it.clone())))
+            .collect()
+    }
+
+    /// Whether it is on its way back in place of the mail that was sent, or has been refused as that.
+    pub fn is_refund(&self) -> bool {
+        let is_back = matches!(self.stage, MailStage::Returning | MailStage::Undelivered);
+        is_back && self.details.as_ref().is_some_and(|it| it.comes_back == ComesBack::Never)
+    }
+
     /// The mail that its sender gets in its place if it is returned.
     pub fn otherwise(&self) -> Option<&Raw> {
         match &self.details.as_ref()?.comes_back {
@@ -118,6 +137,8 @@ pub struct MailDetails {
     pub reply_to: Option<ReplyTo>,
     /// Why it is on its way back.
     pub returned: Option<Returned>,
+    /// What those who forwarded the call earlier get if it is refused, the first of them first.
+    pub refunds: Vec<(EntityId, Raw)>,
 }
 
 /// What becomes of mail that its recipient does not take.

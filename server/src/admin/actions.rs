@@ -187,7 +187,9 @@ pub(super) async fn discard_mail(request: &AdminRequest, host: &Host) -> Result<
 
 pub(super) async fn resend_mail(request: &AdminRequest, host: &Host) -> Result<Value> {
     let (id, envelope, contents) = load_mail(request, host).await?;
-    let to = request.json::<Resend>()?.to.unwrap_or(envelope.from);
+    // A refund is for the entity that sent the first mail, and not for the one that refused that.
+    let owed = envelope.is_refund().then_some(envelope.to);
+    let to = request.json::<Resend>()?.to.or(owed).unwrap_or(envelope.from);
     ensure!(
         to == envelope.from || envelope.topic == Topic::Game,
         "the engine's own mail cannot go to another entity"
@@ -198,7 +200,10 @@ pub(super) async fn resend_mail(request: &AdminRequest, host: &Host) -> Result<V
         "there is no entity {to} to send it to"
     );
     request.audit("resent a letter", json!({ "to": to, "mail": contents }));
-    let again = Envelope { from: envelope.to, to, stage: MailStage::Outward, ..envelope };
+    let again = match owed == Some(to) {
+        true => Envelope { stage: MailStage::Returning, ..envelope },
+        false => Envelope::new(envelope.to, to, MailStage::Outward, envelope.topic, envelope.mail),
+    };
     submit(WorldInput::Mail(MailInput::Settle(id, Some(Box::new(again)))), host).await
 }
 

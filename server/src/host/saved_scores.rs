@@ -17,7 +17,6 @@ const AT_ONCE: usize = 10_000;
 
 /// Reads the store once in each epoch in which this world has the global shard. It runs for as long as the server.
 pub(crate) async fn keep_ranked(world: WorldHandle, rules: Arc<Rules>, store: Arc<dyn Store>) {
-    let mut ranked_in = None;
     loop {
         tokio::time::sleep(CHECK_EVERY).await;
         let epoch = world
@@ -25,20 +24,21 @@ pub(crate) async fn keep_ranked(world: WorldHandle, rules: Arc<Rules>, store: Ar
             .await
             .ok()
             .flatten();
-        if epoch.is_none() || epoch == ranked_in {
-            continue;
-        }
-        match rank(&world, rules.clone(), store.clone()).await {
-            Ok(()) => ranked_in = epoch,
-            Err(error) => {
-                tracing::warn!("the rankings lack offline characters for now: {error:#}");
-                tokio::time::sleep(RETRY_AFTER).await;
-            }
+        if let Some(epoch) = epoch
+            && let Err(error) = rank(&world, rules.clone(), store.clone(), epoch).await
+        {
+            tracing::warn!("the rankings stand still, since the store cannot be read: {error:#}");
+            tokio::time::sleep(RETRY_AFTER).await;
         }
     }
 }
 
-async fn rank(world: &WorldHandle, rules: Arc<Rules>, store: Arc<dyn Store>) -> Result<()> {
+async fn rank(
+    world: &WorldHandle,
+    rules: Arc<Rules>,
+    store: Arc<dyn Store>,
+    epoch: u64,
+) -> Result<()> {
     let read = move || {
         let scores = store.cut().filter_map(|entry| match entry {
             Ok(SavedEntry::Entity(record)) => Some(Ok((record.id, rules.saved_scores(&record)?))),
@@ -47,7 +47,8 @@ async fn rank(world: &WorldHandle, rules: Arc<Rules>, store: Arc<dyn Store>) -> 
         scores.collect::<Result<Vec<_>, _>>()
     };
     for scores in tokio::task::spawn_blocking(read).await??.chunks(AT_ONCE) {
-        world.submit(WorldInput::Account(AccountInput::SavedScores(scores.into()))).await?;
+        world.submit(WorldInput::Account(AccountInput::SavedScores(scores.into(), None))).await?;
     }
+    world.submit(WorldInput::Account(AccountInput::SavedScores(Vec::new(), Some(epoch)))).await?;
     Ok(())
 }

@@ -85,7 +85,7 @@ impl IncomingLink {
         let send = move |item| {
             let _revokes = &revokes;
             let queue =
-                if matches!(item, ForGateway::Feed(_)) { &feed_queue } else { &rooms_queue };
+                if matches!(item, ForGateway::Rooms(_)) { &rooms_queue } else { &feed_queue };
             queue.push(item);
         };
         let link = run.dispatcher.attach(id, |_| send);

@@ -7,15 +7,13 @@ use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::{EntityId, Raw};
-use zonecast_world::World;
 use zonecast_world::game::{Address, Entity, Ranked};
+use zonecast_world::{MAX_MAIL_BYTES, World};
 
 use super::messages::Response;
 
 /// The most places of a ranking that one question gets, since the world's thread makes the list.
 const MAX_PLACES: usize = 1_000;
-/// As for any mail.
-const MAX_MAIL_BYTES: usize = 16 * 1024;
 
 /// What a [`WorldClient`] needs done.
 pub enum WorldQuery {
@@ -96,10 +94,7 @@ impl WorldClient {
         skip: usize,
         count: usize,
     ) -> Result<Vec<Ranked>, Response> {
-        Ok(listed(
-            field,
-            self.read(move |world| world.ranking(field, skip, count.min(MAX_PLACES))).await?,
-        ))
+        self.places(field, move |world| world.ranking(field, skip, count.min(MAX_PLACES))).await
     }
 
     /// One character's place in that ranking.
@@ -114,7 +109,19 @@ impl WorldClient {
         let find = move |world: &World| {
             world.ranking(field, world.count_ahead(field, character).unwrap_or(usize::MAX), 1)
         };
-        Ok(listed(field, self.read(find).await?).pop())
+        Ok(self.places(field, find).await?.pop())
+    }
+
+    async fn places(
+        &self,
+        field: &str,
+        find: impl FnOnce(&World) -> Option<Vec<Ranked>> + Send + 'static,
+    ) -> Result<Vec<Ranked>, Response> {
+        let places = self
+            .read(|world| (!world.needs_saved_scores()).then(|| find(world)))
+            .await?
+            .ok_or_else(away)?;
+        Ok(places.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking")))
     }
 
     async fn read<T: Send + 'static>(
@@ -127,8 +134,4 @@ impl WorldClient {
         })));
         answered.await.ok().flatten().ok_or_else(away)
     }
-}
-
-fn listed(field: &str, places: Option<Vec<Ranked>>) -> Vec<Ranked> {
-    places.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking"))
 }

@@ -30,6 +30,8 @@ pub enum Edit {
     Follow(EntityId),
     /// Passes the command on to the [`Board`], and takes the gold back if that refuses.
     Pay(u32, Box<Act>),
+    /// Passes it on from there.
+    PassOn(EntityId, Box<Act>),
     Every(u64, Box<Act>),
     Cancel,
 }
@@ -138,6 +140,7 @@ pub fn edit(edit: Edit, ctx: &mut Context<Act>) -> Outcome {
             let board: Address<Board> = ctx.singleton();
             ctx.forward(board, *act, Some(Act::Gain(gold)));
         }
+        Edit::PassOn(to, act) => ctx.forward(Address::<Dummy>::new(to), *act, None),
         Edit::Every(ms, act) => ctx.every("again", Duration::from_millis(ms), *act),
         Edit::Cancel => ctx.cancel_timer("again"),
     }

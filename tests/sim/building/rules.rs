@@ -113,6 +113,21 @@ fn a_ranking_has_characters_who_are_offline() {
         for who in [ada, cy] {
             assert_eq!(sim.ask::<Vec<(EntityId, i64)>>(who, Edit::Leaders.into()), wanted);
         }
+        // Whichever world takes the rankings over, nobody is ever given a part of them.
+        for victim in (0..2).take(sim.setup.worlds) {
+            sim.machine(victim).kill();
+            sim.machine(victim).is_up = true;
+            for _ in 0..40 {
+                let leaders = sim
+                    .call(ada, Edit::Leaders.into())
+                    .unwrap()
+                    .decode::<Vec<(EntityId, i64)>>()
+                    .unwrap();
+                assert!(leaders == wanted || leaders.is_empty(), "{leaders:?}");
+                sim.run(ms(200));
+            }
+            assert_eq!(sim.ask::<Vec<(EntityId, i64)>>(ada, Edit::Leaders.into()), wanted);
+        }
     }
 }
 
@@ -130,4 +145,37 @@ fn a_repeating_timer_outlasts_a_restart_and_rings_until_it_is_cancelled() {
     sim.order(ada, Edit::Cancel.into());
     sim.run(seconds(5));
     assert_eq!(sim.gold(ada), 110);
+}
+
+#[test]
+fn a_call_that_is_refused_two_entities_on_is_refunded() {
+    for mut sim in alone_and_in_a_cluster(Setup::default()) {
+        let ada = sim.join(at(20, 20));
+        for last in [sim.spawn(ada, at(200, 20), Act::nothing()), EntityId(1 << 40)] {
+            let refusal = sim.call(ada, pay(30, Edit::PassOn(last, Act::Refuse.into()).into()));
+            assert!(matches!(refusal, Err(Error::Refused(_))));
+            sim.run(ms(200));
+            assert_eq!(sim.gold(ada), 100);
+        }
+    }
+}
+
+#[test]
+fn forwarded_calls_run_once_while_their_caller_crosses_a_border_and_worlds_are_killed() {
+    let [_, mut sim] = alone_and_in_a_cluster(Setup::lagging(40, 0));
+    let ada = sim.join(at(126, 20));
+    for round in 1..=8 {
+        let across = Act::Teleport(at(126 + 4 * (round as i32 % 2), 20));
+        let calls =
+            [pay(1, Act::Gain(1)), across, pay(5, Act::Refuse)].map(|it| sim[ada].call(&it));
+        sim.run(ms(25 * u64::from(round)));
+        let victim = round as usize / 2 % 2;
+        sim.machine(victim).kill();
+        sim.machine(victim).is_up = true;
+        let [paid, _, refused] = calls.map(|it| sim.await_reply(ada, it));
+        assert_eq!(paid.unwrap().decode::<u32>().unwrap(), round);
+        assert_eq!(refused, Err(Error::Refused("the board is closed".into())));
+        sim.settle();
+        sim.until(|sim| sim[ada].me().is_some_and(|it| it.get("gold") == Some(100 - round)));
+    }
 }

@@ -1,6 +1,7 @@
 //! Solid entities stop bodies, shots, sight and paths, and clients predict that.
 
 use zonecast::{EntityId, IVec2, Map, Random, metres};
+use zonecast_protocol::downstream::Downstream;
 use zonecast_world::Tuning;
 
 use super::game::{Edit, HALF_FENCE};
@@ -260,4 +261,64 @@ fn of_two_who_build_on_one_spot_at_once_only_one_does() {
             .count(),
         1
     );
+}
+
+#[test]
+fn a_fence_is_no_shield_for_someone_inside_it() {
+    let mut sim = Sim::new(setup(Setup::default()));
+    let (ada, bo) = (sim.join(at(20, 20)), sim.join(at(30, 20)));
+    build(&mut sim, ada, at(20, 20));
+    sim.run(seconds(1));
+    assert_eq!(sim.ask::<Option<EntityId>>(bo, Act::Ray(at(20, 20))), Some(sim.id(ada)));
+}
+
+#[test]
+fn logging_in_under_a_fence_moves_nobody_and_an_npc_finds_its_way_out_of_a_large_solid() {
+    let mut sim = Sim::new(setup(Setup::default()));
+    let ada = sim.join(at(20, 20));
+    build(&mut sim, ada, at(20, 20));
+    sim.restart_world();
+    sim.until_back(ada);
+    assert_eq!(sim.position(ada), at(20, 20));
+
+    let walker = sim.spawn(ada, at(40, 20), Act::nothing());
+    let shape = Act::Shape { speed: 0, radius: metres(4), hittable: true };
+    sim.spawn(ada, at(40, 20), Act::All(vec![shape, Edit::Solid(true).into()]));
+    sim.order(ada, Act::WalkTo(at(50, 25)).after(200).to(walker));
+    sim.until(|sim| sim.truth.position(walker) == at(50, 25));
+}
+
+#[test]
+fn a_hidden_solid_is_sent_to_nobody_else_and_is_in_nobodys_way() {
+    // What a stranger is sent as she comes, joins a group and leaves again.
+    let sent = [false, true].map(|has_trap| {
+        let mut sim = Sim::new(setup(Setup::default()));
+        let ada = sim.join(at(20, 20));
+        let trap = build(&mut sim, ada, at(24, 20));
+        let hide = if has_trap { Act::Show(Some("trappers".into())) } else { Act::Despawn };
+        sim.order(
+            ada,
+            Act::All(vec![
+                Act::Join("trappers".into()),
+                hide.to(trap),
+                Act::Show(Some("trappers".into())),
+            ]),
+        );
+        let bo = sim.join(at(20, 20));
+        assert_eq!(sim.drawn(ada, trap).is_some(), has_trap);
+        sim.order(bo, Act::Join("others".into()));
+        assert_eq!(sim.walk(bo, IVec2::X * 1000, seconds(2)), metres(10));
+        sim.order(bo, Act::Teleport(at(200, 200)));
+        sim.run(seconds(1));
+        let frames = sim.players[bo.0].received.iter().filter_map(|(_, bytes)| {
+            match Downstream::decode(bytes) {
+                Ok(Some(Downstream::Frame(frame))) => Some(frame.chunks.to_vec()),
+                _ => None,
+            }
+        });
+        let chunks = frames.collect::<Vec<_>>().concat();
+        build(&mut sim, ada, at(24, 20));
+        chunks
+    });
+    assert_eq!(sent[0], sent[1]);
 }

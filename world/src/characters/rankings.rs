@@ -82,6 +82,8 @@ pub(crate) struct Rankings {
     all: Vec<Ranking>,
     scores: FxHashMap<EntityId, Scores>,
     has_changed: bool,
+    /// In a cluster, the epoch in which it was given all the saved scores.
+    pub completed_in: Option<u64>,
     /// The latest scores of this world's own characters, until they are sure to have been ranked.
     pub recent: BTreeMap<EntityId, Scores>,
 }

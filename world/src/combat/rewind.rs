@@ -193,20 +193,30 @@ impl<'a> Seen<'a> {
         let reach = from + with_length(target.saturating_sub(from), range.clamp(0, MAX_RANGE));
         let wall = self.terrain().cast(from, reach, |_| true);
         let end = wall.map_or(reach, |(point, _)| point);
-        let span = (end - from).as_i64vec2();
+        let (span, whole_span) = ((end - from).as_i64vec2(), (reach - from).as_i64vec2());
         let level = self.origin.z + self.run.view.rules.kind(self.run.kind).body.height / 2;
         let bodies = self.bodies(from.min(end), from.max(end));
-        let first = |grace: i64| {
+        let first = |bodies: &[Pose], span, grace: i64| {
             let crossed = bodies.iter().filter(|pose| self.spans(pose, level)).filter_map(|pose| {
                 let centre = (pose.position.truncate() - from).as_i64vec2();
-                Some((entry(span, centre, i64::from(pose.radius) + grace)?, pose))
+                Some((entry(span, centre, i64::from(pose.radius) + grace)?, *pose))
             });
             crossed.min_by_key(|&(distance, pose)| (distance, pose.id))
         };
-        match first(0).or_else(|| first(GRACE_MM)) {
+        // Whoever stands inside an obstacle can shoot out of it, so it is no shield for them.
+        let first_inside = || {
+            let solid = wall?.1?.solid;
+            let mut inside = self.bodies(solid.bounds().0, solid.bounds().1);
+            inside.retain(|it| solid.contains(it.position.truncate()));
+            first(&inside, whole_span, GRACE_MM)
+        };
+        match first(&bodies, span, 0)
+            .or_else(|| first(&bodies, span, GRACE_MM))
+            .or_else(first_inside)
+        {
             Some((distance, pose)) => Ray {
-                end: from + scale_vector(span, distance, length(span)).as_ivec2(),
-                hit: Some(self.other(pose)),
+                end: from + scale_vector(whole_span, distance, length(whole_span)).as_ivec2(),
+                hit: Some(self.other(&pose)),
                 hit_wall: false,
             },
             None => {

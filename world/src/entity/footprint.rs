@@ -14,11 +14,12 @@ impl LiveEntity {
             &rules.kind(self.kind).body,
             self.meta.own_solid.as_deref().copied().unwrap_or_default(),
         );
-        let blocks = own.is_solid.unwrap_or(usual.is_solid) && self.meta.visible_to.is_none();
+        let (blocks, is_shown) =
+            (own.is_solid.unwrap_or(usual.is_solid), self.meta.visible_to.is_none());
         let shape =
             solid_shape(own.half_size.unwrap_or(usual.half_size), self.body.movement.radius);
         let passable_for = own.passable_for.map(|group| group.number());
-        ((blocks || usual.is_solid) && usual.is_on_map()).then(|| Solid {
+        ((blocks || usual.is_solid) && is_shown && usual.is_on_map()).then(|| Solid {
             blocks,
             passable_for,
             ..Solid::new(self.body.ground(), shape)
@@ -36,7 +37,7 @@ impl LiveEntity {
         self.body.is_fixed = solid.is_some() || rules.is_fixed(self.kind);
         let has_changed = match &self.footprint {
             Some(footprint) => footprint.solid != solid,
-            None => solid.is_some() || self.is_tiles && !self.is_spawn_pending,
+            None => (self.body.is_fixed || self.is_tiles) && !self.is_spawn_pending,
         };
         if has_changed {
             self.footprint = Some(Footprint { since, solid }.into());

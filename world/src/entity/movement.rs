@@ -120,9 +120,11 @@ impl LiveEntity {
         }
     }
 
-    /// Moves it out of any solid or wall tile that it has been put in.
+    /// Moves it out of any solid or wall tile that it has been put in. One that is loaded has to walk out of what players
+    /// have built on it, or logging in would be a way through walls.
     pub fn find_spot(&mut self, terrain: TerrainView<'_>) {
-        if std::mem::take(&mut self.needs_spot) && terrain.is_edited() {
+        let may_move = !self.is_loaded || terrain.is_in_map_tile(self.body.ground());
+        if std::mem::take(&mut self.needs_spot) && terrain.is_edited() && may_move {
             let spot = self
                 .body
                 .place_for(self.body.ground(), &terrain.for_walker(self.id.0, &*self.meta));

@@ -183,13 +183,17 @@ impl<M: Serialize> Context<'_, M> {
         new: &str,
         result: impl Fn(bool) -> M,
     ) -> Outcome {
-        let (square, index) = square_of(self.check_tile(point, new)?.0);
+        let (tile, number) = self.check_tile(point, new)?;
+        let (square, index) = square_of(tile);
         if self.tile_at(point) != old {
             return refuse(if old.is_empty() {
                 "that tile is taken".into()
             } else {
                 format!("that is not {old}")
             });
+        }
+        if self.grid().is_some_and(|grid| grid.kinds[usize::from(number)].1.is_wall) {
+            self.run.claims_mut().tiles.insert(tile, number);
         }
         let [if_changed, if_not] = [true, false].map(|it| encode_mail(&result(it)));
         let condition =

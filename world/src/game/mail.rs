@@ -9,8 +9,10 @@ use zonecast_protocol::{EntityId, Raw};
 use super::context::Context;
 use super::entity::Entity;
 use crate::handler::{HandlerRun, OUTSIDE, encode_mail};
-use crate::limits::{MAX_REPLY_BYTES, check_size};
+use crate::limits::{MAX_REPLY_BYTES, check_limit, check_size};
 use crate::rules::Address;
+
+const MAX_REFUNDS: usize = 8;
 
 impl<M: Serialize> Context<'_, M> {
     /// Where the mail being handled came from; `None` for timers and services' answers, and in
@@ -99,7 +101,8 @@ impl<M: Serialize> Context<'_, M> {
 
     /// Like [`Context::send_to`], and leaves the answer to the recipient. The command being handled then returns
     /// what that entity's `on_mail` [replies](Context::reply), or is refused for its reason, exactly once and across
-    /// crashes too. The recipient can forward it in turn. One who is offline refuses.
+    /// crashes too. One who is offline refuses. The recipient can forward it in turn: if it is refused in the end,
+    /// each entity along the way gets its `otherwise`.
     ///
     /// By the time a player has the answer, its character has had `otherwise`, or whatever the recipient sent it.
     /// Its later commands do not wait for that.
@@ -119,11 +122,15 @@ impl<M: Serialize> Context<'_, M> {
     /// Only a handler's first `forward` is answered.
     pub fn forward<E: Entity>(&mut self, to: Address<E>, mail: E::Mail, otherwise: Option<M>) {
         let (comes_back, reply_to) = (comes_back(otherwise), self.run.reply_to.take());
+        let refunds = std::mem::take(&mut self.run.refunds);
+        check_limit(refunds.len() < MAX_REFUNDS, || {
+            format!("a call is forwarded at most {MAX_REFUNDS} times with an `otherwise`")
+        });
         self.post(
             to.id(),
             MailStage::Prompt,
             &mail,
-            MailDetails { comes_back, reply_to, returned: None },
+            MailDetails { comes_back, reply_to, refunds, returned: None },
         );
     }
 

@@ -298,7 +298,7 @@ impl<M: Serialize> Context<'_, M> {
     }
 
     /// Gives this entity another body, such as `Self::BODY.speed(0).hittable(false)` while it is
-    /// dead. Its height, and whether it flies or keeps apart, stay as its kind has them. The parts that differ from its kind's are saved, and
+    /// dead. That also makes it [solid](Context::set_solid) or not, as `body` is. Its height, and whether it flies or keeps apart, stay as its kind has them. The parts that differ from its kind's are saved, and
     /// the rest follow the kind when a later build changes that.
     ///
     /// ```

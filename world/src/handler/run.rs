@@ -24,6 +24,9 @@ use crate::limits::{
 use crate::rules::TileEdit;
 use crate::space::{BodyState, MapRules, Segment};
 
+/// A query pays for this many of a zone's entities whatever it finds, and beyond that for those it finds.
+const CHARGED_AT_ONCE: usize = 256;
+
 /// Stands for the outside services and the rooms in a message. No entity has this id.
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
 
@@ -100,6 +103,8 @@ pub(crate) struct HandlerRun {
     pub returned: Option<Returned>,
     /// Who waits for its answer, unless it has passed that on.
     pub reply_to: Option<ReplyTo>,
+    /// What those who forwarded that call get if it is refused.
+    pub refunds: Vec<(EntityId, Raw)>,
     /// `None` until there are any.
     pub claims: Option<Arc<Claims>>,
     pub client_view: Option<Box<ClientView>>,
@@ -134,8 +139,15 @@ impl HandlerRun {
     /// The segments of the bodies on its map whose centres were in a box at the end of `tick`, in no order.
     pub fn within(&self, tick: Tick, min: IVec2, max: IVec2) -> impl Iterator<Item = &Segment> {
         self.view.zones(self.space, min, max).flat_map(move |zone| {
-            self.charge(cost::of_size(zone.count()));
-            zone.segments_within(tick, min, max)
+            // Or those who have built a great deal would make every query in their zone dear.
+            self.charge(cost::of_size(zone.count().min(CHARGED_AT_ONCE)));
+            zone.segments_within(tick, min, max).enumerate().map(|(found, segment)| {
+                self.charge(
+                    cost::of_size(found.max(CHARGED_AT_ONCE) + 1)
+                        - cost::of_size(found.max(CHARGED_AT_ONCE)),
+                );
+                segment
+            })
         })
     }
 

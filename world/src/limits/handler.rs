@@ -12,7 +12,8 @@ pub(crate) const MAX_SHOWN_BYTES: usize = 32 * 1024;
 /// The largest field that stays on the server. With the limits on mail and timers, it keeps a whole
 /// entity within what a snapshot takes.
 pub(crate) const MAX_FIELD_BYTES: usize = 128 * 1024;
-pub(crate) const MAX_MAIL_BYTES: usize = 16 * 1024;
+/// The most that one piece of mail takes.
+pub const MAX_MAIL_BYTES: usize = 16 * 1024;
 /// Up to 64 replies are saved with a character.
 pub(crate) const MAX_REPLY_BYTES: usize = 4 * 1024;
 /// A longer reason for a refusal is cut, since it is saved.

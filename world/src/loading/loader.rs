@@ -145,7 +145,8 @@ impl WorldLoader {
                 tracing::warn!(
                     map = name,
                     "this map's entities have been edited, but the saved world keeps the old ones: \
-                     `Migration::refill_map` replaces them, and leaves all that the map did not place"
+                     `Migration::refill_map` replaces them, and leaves all that the map did not place. \
+                     After that, edits in Tiled are brought in by themselves"
                 );
             }
         }

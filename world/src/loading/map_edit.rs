@@ -7,7 +7,7 @@ use std::sync::Arc;
 use glam::IVec2;
 use rustc_hash::FxHashMap;
 use zonecast_protocol::saved::{MapObject, Meta, PlacedObjects, Record};
-use zonecast_protocol::{EntityId, KindId, Space};
+use zonecast_protocol::{EntityId, Space};
 
 use crate::entity::LiveEntity;
 use crate::rules::{Mismatch, RuleTables};
@@ -23,7 +23,7 @@ pub(super) struct MapEdit<'a> {
     by_id: FxHashMap<u32, &'a Placed>,
     added: Vec<&'a Placed>,
     /// For a world that has yet to note its entities' objects, which it finds by kind and home.
-    by_home: FxHashMap<(KindId, IVec2), &'a MapObject>,
+    by_home: FxHashMap<IVec2, Vec<&'a MapObject>>,
 }
 
 fn object_of(placed: &Placed) -> &MapObject {
@@ -37,7 +37,7 @@ impl<'a> MapEdit<'a> {
             let space = rules.shared_map(name).ok()?;
             let map = rules.map(space);
             let (placed, objects) = (rules.placed_objects(map)?, map.placements.iter());
-            let (mut added, mut by_home) = (Vec::new(), FxHashMap::default());
+            let (mut added, mut by_home) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
             match meta.objects.iter().find(|it| it.map == *name) {
                 Some(before) if before.hash == placed.hash => return None,
                 Some(PlacedObjects { runs, .. }) => {
@@ -49,9 +49,12 @@ impl<'a> MapEdit<'a> {
                     added.extend(objects.clone().filter(|it| is_new(object_of(it).id)));
                 }
                 None if rules.has_placements(map, *hash) => {
-                    let home =
-                        |it: &Placed| (it.kind, map.spot(it.at, rules.movement(it.kind).radius));
-                    by_home.extend(objects.clone().map(|it| (home(it), object_of(it))));
+                    for it in objects.clone() {
+                        by_home
+                            .entry(map.spot(it.at, rules.movement(it.kind).radius))
+                            .or_default()
+                            .push(object_of(it));
+                    }
                 }
                 // There is no telling what was edited from what players did.
                 None => return None,
@@ -92,11 +95,13 @@ impl<'a> MapEdit<'a> {
     /// `None` deletes it. Doing this twice is the same as doing it once.
     pub fn apply_to_record(&self, mut record: Record) -> Result<Option<Record>, Vec<Mismatch>> {
         let Some(before) = record.entity_meta.object.clone() else {
-            let key =
-                self.rules.kind_named(&record.kind).map(|kind| (kind, record.entity_meta.home));
-            if let Some(&object) =
-                key.and_then(|key| self.by_home.get(&key)).filter(|_| self.rules.is_placed(&record))
-            {
+            let here = self
+                .by_home
+                .get(&record.entity_meta.home)
+                .filter(|_| self.rules.is_placed(&record));
+            // It may have respawned as another kind.
+            let of_its_kind = here.into_iter().flatten().find(|it| it.kind == record.kind);
+            if let Some(&object) = of_its_kind.or(here.and_then(|it| it.first())) {
                 Arc::make_mut(&mut record.entity_meta).object = Some(object.clone().into());
             }
             return Ok(Some(record));

@@ -156,6 +156,11 @@ impl Upgrade<'_> {
                 self.mail(Topic::Game, otherwise)?.map_or(ComesBack::Never, ComesBack::As);
             envelope.details.get_or_insert_default().comes_back = comes_back;
         }
+        if let Some(details) = &mut envelope.details {
+            for (to, mail) in std::mem::take(&mut details.refunds) {
+                details.refunds.extend(self.mail(Topic::Game, mail)?.map(|mail| (to, mail)));
+            }
+        }
         Ok(match self.mail(envelope.topic, envelope.mail.clone())? {
             Some(mail) => Some(Envelope { mail, ..envelope }),
             // Someone waits for an answer, or is owed a refund. Mail to nobody brings both about.
@@ -201,5 +206,11 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
         _ => Ok(()),
     };
     let is_read = envelope.to != OUTSIDE || envelope.details.is_none();
-    is_read.then_some(&envelope.mail).into_iter().chain(envelope.otherwise()).try_for_each(check)
+    let refunds = envelope.details.iter().flat_map(|it| &it.refunds).map(|it| &it.1);
+    is_read
+        .then_some(&envelope.mail)
+        .into_iter()
+        .chain(envelope.otherwise())
+        .chain(refunds)
+        .try_for_each(check)
 }

@@ -17,7 +17,23 @@ pub(crate) fn bounce(envelope: Envelope, mut why: Returned) -> impl Iterator<Ite
         reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
     }
     let refusal = envelope.reply_to().map(|to| answer(envelope.to, to, Err(why.to_string())));
-    send_back(envelope, why).into_iter().chain(refusal)
+    let (from, earlier) = (envelope.to, envelope.details.as_ref().map(|it| it.refunds.clone()));
+    let back = send_back(envelope, why.clone());
+    let earlier = earlier
+        .into_iter()
+        .flatten()
+        .rev()
+        .map(move |(to, mail)| refund(from, to, mail, why.clone()));
+    back.into_iter().chain(earlier).chain(refusal)
+}
+
+fn refund(from: EntityId, to: EntityId, mail: Raw, why: Returned) -> Envelope {
+    let details =
+        MailDetails { comes_back: ComesBack::Never, returned: Some(why), ..MailDetails::default() };
+    Envelope {
+        details: Some(details.into()),
+        ..Envelope::new(from, to, MailStage::Returning, Topic::Game, mail)
+    }
 }
 
 fn send_back(envelope: Envelope, why: Returned) -> Option<Envelope> {
@@ -26,10 +42,17 @@ fn send_back(envelope: Envelope, why: Returned) -> Option<Envelope> {
         _ if matches!(topic, Topic::SessionCommand | Topic::Answer) => None,
         MailStage::Signal => None,
         MailStage::Outward | MailStage::Prompt => {
-            let mail = match envelope.details.map(|it| it.comes_back).unwrap_or_default() {
+            let MailDetails { comes_back, reply_to, .. } = *envelope.details.unwrap_or_default();
+            let mail = match comes_back {
                 ComesBack::Itself => envelope.mail,
-                ComesBack::As(mail) => mail,
-                ComesBack::Never => return None,
+                ComesBack::As(mail) => return Some(refund(to, from, mail, why)),
+                ComesBack::Never if reply_to.is_some() || why == Returned::Gone => return None,
+                ComesBack::Never => {
+                    let (sender, recipient, reason) = (from.0, to.0, &why.to_string());
+                    log_limited!(warn, ("dropped", reason), sender, recipient, reason;
+                        "mail was not taken, and its sender gave no `otherwise` to take back");
+                    return None;
+                }
             };
             let details = (topic == Topic::Game)
                 .then(|| MailDetails { returned: Some(why), ..MailDetails::default() }.into());
@@ -39,7 +62,8 @@ fn send_back(envelope: Envelope, why: Returned) -> Option<Envelope> {
             let (sender, recipient, reason) = (to.0, from.0, &why.to_string());
             log_limited!(warn, ("mail", reason), sender, recipient, reason;
                 "mail or a timer that nobody would take is saved; see the console");
-            Some(Envelope { stage: MailStage::Undelivered, details: None, ..envelope })
+            let details = envelope.details.clone().filter(|_| envelope.is_refund());
+            Some(Envelope { stage: MailStage::Undelivered, details, ..envelope })
         }
     }
 }

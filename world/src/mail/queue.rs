@@ -90,7 +90,12 @@ impl MailQueue {
             MailInput::Ask(number, to, mail) => {
                 let reply_to = Some(ReplyTo::Route { epoch, number });
                 let details = Some(
-                    MailDetails { comes_back: ComesBack::Never, reply_to, returned: None }.into(),
+                    MailDetails {
+                        comes_back: ComesBack::Never,
+                        reply_to,
+                        ..MailDetails::default()
+                    }
+                    .into(),
                 );
                 self.send(Envelope {
                     details,

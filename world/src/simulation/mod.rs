@@ -330,6 +330,11 @@ impl Simulation {
         self.write_history(report.zone, &report.segments);
         for entity in &report.removed {
             self.remove_from_history(report.zone, entity.id, self.now());
+            // A square that is emptied on the tick of its first edit has to undo what `apply_remote_tiles` did for that.
+            if let Some(state) = entity.is_tiles.then(|| entity.public_state(&self.rules)).flatten()
+            {
+                self.set_public_state(report.zone, entity.id, state);
+            }
             self.remove_public_state(report.zone, entity.id, self.now() + 1);
             self.remove_entity(entity, report.zone.space);
         }

@@ -169,10 +169,12 @@ impl World {
         self.rankings.as_ref()?.count_ahead(self.sim.rules.ranking_named(field)?, id)
     }
 
-    /// Whether it is one of a cluster that keeps rankings, and so has to be given every character's
-    /// [saved scores](crate::AccountInput::SavedScores) once in this epoch.
+    /// Whether it is one of a cluster that keeps rankings, and has yet to be given every character's
+    /// [saved scores](crate::AccountInput::SavedScores) in this epoch.
     pub fn needs_saved_scores(&self) -> bool {
-        self.cluster.is_some() && self.has_global_shard() && !self.sim.rules.rankings.is_empty()
+        let lacks_some =
+            self.rankings.as_ref().is_some_and(|it| !super::ranking::is_complete(it, &self.sim));
+        lacks_some && self.has_global_shard() && !self.sim.rules.rankings.is_empty()
     }
 
     /// Where the character with this key last logged in from, if that was recently.

@@ -16,6 +16,11 @@ use crate::zone::ZoneReport;
 /// is moving.
 const RESENT_FOR: Duration = Duration::from_secs(30);
 
+/// Whether the rankings have every character. A world that runs alone has read them all as it started.
+pub(super) fn is_complete(rankings: &Rankings, sim: &Simulation) -> bool {
+    !sim.directory.is_clustered() || rankings.completed_in == Some(sim.commits.meta.epoch)
+}
+
 /// Takes what is for the rankings out of a tick's inputs, and adds the leaders if those have changed.
 pub(super) fn filter_for_rankings(
     inputs: &mut Vec<WorldInput>,
@@ -24,13 +29,15 @@ pub(super) fn filter_for_rankings(
     sim: &Simulation,
 ) {
     let roster = &sim.directory.roster;
-    if sim.commits.is_checkpoint() && sim.directory.has_global_shard() {
+    let is_due = sim.commits.is_checkpoint() || leaders.is_empty();
+    if is_due && sim.directory.has_global_shard() && is_complete(rankings, sim) {
         let changed = rankings.take_leaders(leaders, roster);
         inputs.extend(changed.map(|it| WorldInput::Session(SessionInput::Leaders(it))));
     }
     inputs.retain_mut(|input| {
         match input {
-            WorldInput::Account(AccountInput::SavedScores(all)) => {
+            WorldInput::Account(AccountInput::SavedScores(all, epoch)) => {
+                rankings.completed_in = epoch.or(rankings.completed_in);
                 all.drain(..).for_each(|(id, scores)| rankings.set(id, &(Tick(0), scores), roster));
                 return false;
             }

@@ -33,6 +33,7 @@ pub(super) fn may_be_noticed(character: &LiveEntity, watchers: &[Watcher], now: 
 /// Applies what is due for an entity, and queues its handlers.
 pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     let (id, now, zone) = (entity.id, work.view.tick, work.batch.zone);
+    let was_pending = entity.is_spawn_pending;
     entity.take_due_timers(now, |timer| match timer.topic {
         // A spawn hook runs before any mail.
         Topic::Spawn => work.queue.push_front((id, Queued::Input(EntityInput::Timer(timer)))),
@@ -41,6 +42,11 @@ pub(super) fn prepare_entity(entity: &mut LiveEntity, work: &mut TickWork) {
     if std::mem::take(&mut entity.is_loaded) {
         let gone = entity.meta.near.iter().map(|&player| proximity_notice(player, id, false));
         work.queue.extend(gone.map(Queued::mail));
+    }
+    if was_pending && !entity.is_spawn_pending {
+        // Something may have been built there while it waited.
+        entity.needs_spot = true;
+        entity.find_spot(work.view.terrain(zone.space));
     }
     if let Some(goal) = entity.meta.goal
         && let Some(how) = steer_to_goal(entity, goal, work)

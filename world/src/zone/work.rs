@@ -246,14 +246,16 @@ impl TickWork {
             EntityInput::Mail(Envelope { from, .. }) if from != OUTSIDE => sender = Some(from),
             _ => {}
         }
-        let (reply_to, returned) = match &input {
+        let (reply_to, refunds, returned) = match &input {
             EntityInput::Command(delivery, _) => {
-                (entity.controller.as_ref()?.reply_to(entity.id, *delivery), None)
+                (entity.controller.as_ref()?.reply_to(entity.id, *delivery), Vec::new(), None)
             }
-            EntityInput::Mail(it) => {
-                (it.reply_to(), it.details.as_ref().and_then(|it| it.returned.clone()))
-            }
-            _ => (None, None),
+            EntityInput::Mail(it) => (
+                it.reply_to(),
+                it.refunds(),
+                it.details.as_ref().and_then(|it| it.returned.clone()),
+            ),
+            _ => Default::default(),
         };
         let made = |payer| self.extra_envelopes.get(&payer).copied().unwrap_or(0);
         quota.handler.extra_envelopes = input.payer().map(made);
@@ -273,6 +275,7 @@ impl TickWork {
             sender,
             returned,
             reply_to,
+            refunds,
             claims: self.claims.clone(),
             client_view,
             quota,

@@ -82,7 +82,7 @@ fn only_a_final_close_ends_the_session() {
 fn what_a_newer_server_adds_is_ignored() {
     let mut sim = Sim::playing(0, 40, 0);
     sim.send_down(pack::encode(&("weather", "rain")));
-    sim.send_down(pack::encode(&(0, (), (), (), (), (), (), "a seventh lane")));
+    sim.send_down(pack::encode(&(0, (), (), (), (), (), (), (), "an eighth lane")));
     pack::put(&mut sim.server.reliable, &(77, "news"));
     pack::put(&mut sim.server.reliable, &(1, 0, 200, "unknown field", 1, 9));
     sim.run(200);

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 use zonecast_http::{respond, text};
+use zonecast_protocol::account::address_group;
 use zonecast_protocol::http::{
     HttpRequest, HttpResponse, MAX_OPEN_REQUESTS, MAX_REQUEST_BYTES, ROUTE_TIMEOUT,
 };
@@ -21,6 +22,9 @@ use crate::net::worker::WorldSender;
 /// The world gives up on a route first, and its response takes a moment to come.
 const LINK_ALLOWANCE: Duration = Duration::from_secs(1);
 
+/// So that one address cannot take every place.
+const OPEN_PER_ADDRESS: usize = 16;
+
 #[derive(Default)]
 pub(crate) struct GameRoutes(Mutex<OpenRequests>);
 
@@ -28,7 +32,8 @@ pub(crate) struct GameRoutes(Mutex<OpenRequests>);
 struct OpenRequests {
     /// `None` while the world is away.
     to_world: Option<WorldSender>,
-    waiting: FxHashMap<u64, oneshot::Sender<HttpResponse>>,
+    /// Each with the address whose limits it counts against.
+    waiting: FxHashMap<u64, (oneshot::Sender<HttpResponse>, Option<IpAddr>)>,
     last_number: u64,
 }
 
@@ -44,7 +49,7 @@ impl GameRoutes {
     }
 
     pub fn finish(&self, number: u64, response: HttpResponse) {
-        self.open().waiting.remove(&number).map(|waiting| waiting.send(response));
+        self.open().waiting.remove(&number).map(|(waiting, _)| waiting.send(response));
     }
 
     /// The client has `patience` to send the request's body.
@@ -93,13 +98,15 @@ impl GameRoutes {
     fn send(&self, request: HttpRequest) -> Result<oneshot::Receiver<HttpResponse>, &'static str> {
         let ((answer, answered), mut open) = (oneshot::channel(), self.open());
         let to_world = open.to_world.clone().ok_or("the world is away; try again later")?;
-        open.waiting.retain(|_, waiting| !waiting.is_closed());
-        if open.waiting.len() >= MAX_OPEN_REQUESTS {
+        open.waiting.retain(|_, (waiting, _)| !waiting.is_closed());
+        let owner = request.address.and_then(address_group);
+        let own = open.waiting.values().filter(|it| it.1.is_some() && it.1 == owner).count();
+        if open.waiting.len() >= MAX_OPEN_REQUESTS || own >= OPEN_PER_ADDRESS {
             return Err("too many requests are in progress; try again later");
         }
         open.last_number += 1;
         let number = open.last_number;
-        open.waiting.insert(number, answer);
+        open.waiting.insert(number, (answer, owner));
         // In one process, the response can come before this returns.
         drop(open);
         to_world(ToWorld::Http(number, request.into()));

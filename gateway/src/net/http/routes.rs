@@ -76,6 +76,10 @@ async fn limit_and_strip_prefix(
             shared.port,
             options.tls.is_some(),
         );
+        if let Err(close) = permit.admit_forwarded(client.address) {
+            options.metrics.count_close(&close);
+            return refuse(StatusCode::TOO_MANY_REQUESTS, &close.reason);
+        }
         return shared.game_routes.serve(request, client.address, options.limits.handshake).await;
     }
     next.run(request).await

@@ -17,6 +17,7 @@ use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent, Timi
 use zonecast_protocol::cluster::WorldRoles;
 use zonecast_protocol::downstream::{Downstream, Own, Reliable};
 use zonecast_protocol::link::{Netcode, SessionMessage, WorldUpdate};
+use zonecast_protocol::schema::KindSchema;
 use zonecast_protocol::{EntityId, Raw, SessionId, Tick};
 
 use zonecast_protocol::motion::Motion;
@@ -42,7 +43,17 @@ const PERIOD: Duration = Duration::from_millis(50);
 fn world_info(epoch: u64) -> Arc<WorldInfo> {
     let max = IVec2::new(8, 1) * ZONE_SIZE;
     let maps = vec![Layout { max, zone_size: ZONE_SIZE, ..Layout::default() }];
-    let (game, oldest_client, kinds, netcode, files) = Default::default();
+    let (game, oldest_client, netcode, files) = Default::default();
+    let (name, public, owner) = ("player".into(), Vec::new(), Vec::new());
+    let kinds = vec![KindSchema {
+        name,
+        radius: 400,
+        height: 1_800,
+        public,
+        owner,
+        solid: None,
+        shared: false,
+    }];
     let (rate, has_rooms) = (TickRate::default(), true);
     Arc::new(WorldInfo {
         epoch,

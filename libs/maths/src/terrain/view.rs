@@ -171,15 +171,29 @@ impl<'a> TerrainView<'a> {
         (min.clamp(layout.min, layout.max), max.clamp(layout.min, layout.max))
     }
 
+    #[inline]
+    fn is_stopped_by(&self, solid: &Solid) -> bool {
+        let passes = |group| self.walker.is_some_and(|(id, groups)| groups.is_in(id, group));
+        solid.blocks && !solid.passable_for.is_some_and(passes)
+    }
+
+    /// Whether a point is in a tile that is a wall on the map itself, and has not been changed.
+    pub fn is_in_map_tile(&self, point: IVec2) -> bool {
+        self.grid().is_some_and(|(grid, edits)| {
+            let own = grid.own_kind(grid.tile_at(point));
+            grid.kinds[usize::from(own)].1.is_wall
+                && edits.tile_kind(grid, grid.tile_at(point), self.tick) == own
+        })
+    }
+
     /// Visits those that stop this view's walker.
     #[inline]
     fn for_each_blocker(&self, min: IVec2, max: IVec2, mut visit: impl FnMut(&Solid)) {
         if self.edits.is_none() {
             return;
         }
-        let passes = |group| self.walker.is_some_and(|(id, groups)| groups.is_in(id, group));
         self.obstacles_in(min, max).for_each(|Obstacle { solid, .. }| {
-            if solid.blocks && !solid.passable_for.is_some_and(passes) {
+            if self.is_stopped_by(&solid) {
                 visit(&solid);
             }
         });
@@ -242,7 +256,20 @@ impl<'a> TerrainView<'a> {
     /// Where a circle that grows is pushed to, so that it overlaps nothing which it did not before.
     pub fn make_room(&self, centre: IVec2, before: i32, radius: i32) -> IVec2 {
         let start = (centre.as_i64vec2(), before.into());
-        self.settle(start.0, radius.into(), start).map_or(centre, |it| it.as_ivec2())
+        let pushed = self.settle(start.0, radius.into(), start).map(|it| it.as_ivec2());
+        pushed.or_else(|| self.reachable_spot(centre, centre, radius)).unwrap_or(centre)
+    }
+
+    /// A free place that is near `from` in a straight line, and for choice on the way to `goal`.
+    fn reachable_spot(&self, from: IVec2, goal: IVec2, radius: i32) -> Option<IVec2> {
+        self.spot_towards(from, goal, radius, |spot| self.can_cross(from, spot))
+    }
+
+    /// Where a circle at `from` can start to look for a path: just outside, if an obstacle has been put on it.
+    pub fn way_out(&self, from: IVec2, goal: IVec2, radius: i32) -> IVec2 {
+        let mut is_inside = false;
+        self.for_each_blocker(from, from, |it| is_inside |= it.contains(from));
+        is_inside.then(|| self.reachable_spot(from, goal, radius)).flatten().unwrap_or(from)
     }
 
     /// Pushes a circle out of what it overlaps, deepest first, so that it does not catch on the joins. It takes
@@ -322,8 +349,7 @@ impl<'a> TerrainView<'a> {
 
     /// Whether the line between two points crosses nothing that stops this view's walker.
     pub fn can_cross(&self, from: IVec2, to: IVec2) -> bool {
-        let passes = |group| self.walker.is_some_and(|(id, groups)| groups.is_in(id, group));
-        self.cast(from, to, |solid| !solid.passable_for.is_some_and(passes)).is_none()
+        self.cast(from, to, |solid| self.is_stopped_by(solid)).is_none()
     }
 
     /// Whether a circle here is on the map and touches nothing. It may be inside a wall.

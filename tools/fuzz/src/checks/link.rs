@@ -73,13 +73,28 @@ fn seeds() -> Vec<Vec<u8>> {
 /// Its fields are the world's own, so they are given by their places.
 fn peer_update() -> impl Serialize {
     let zone = ZoneKey { space: Space::default(), x: 1, y: 2 };
-    let pose = (ADA, IVec3::X, 400, 0, true, 2, 1, "Shown");
+    let pose = (ADA, IVec3::X, 400, 0, 64, true, false, 2, 1, "Shown");
     let envelope = Envelope::new(ADA, ADA, MailStage::Signal, Topic::Game, samples::state());
-    let global_state =
-        (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [("cave", 1, NOW)], [ADA]);
+    let global_state = (
+        BTreeMap::from([(1, ADA)]),
+        BTreeMap::from([(ADA, 9)]),
+        [("cave", 1, NOW)],
+        [ADA],
+        [[(1, ADA, "Ada", 9)]],
+    );
     let segment = (NOW, pose, IVec3::Y, false, false);
-    let (border, ghosts) = ([(zone, [segment])], [(zone, segment)]);
-    (NOW, border, ghosts, [(envelope, NOW)], global_state, true, [(5, ADA, true)])
+    let (border, ghosts) = ([(zone, [segment])], [(zone, segment, ())]);
+    (
+        NOW,
+        border,
+        ghosts,
+        [(envelope, NOW)],
+        global_state,
+        true,
+        [(5, ADA, true)],
+        [(); 0],
+        BTreeMap::from([(ADA, (NOW, [9]))]),
+    )
 }
 
 fn to_world() -> Vec<ToWorld> {
