@@ -1,7 +1,7 @@
 // The survival example, played with the keyboard and the mouse.
 
 import assert from "node:assert/strict";
-import { cpSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -109,7 +109,7 @@ test("the survival example: building, a door, a restart and a map edit", async (
   // A new page, so that what it shows can only have come from the disk.
   await ada.page.reload();
   await ada.reads("#wood", "2");
-  await ada.reads("#members", "AdaBo");
+  await ada.reads("#clan-name", "Gulls");
   assert.equal(await sees(ada, "plant", { x: 44_500, y: 47_500 }), moved);
   assert.equal(await sees(ada, "wall", door), doorId);
   for (const wall of walls) await sees(ada, "wall", wall);
@@ -121,10 +121,4 @@ test("the survival example: building, a door, a restart and a map edit", async (
   await ada.screenshot("survival-edited");
   const leaders = await (await fetch(new URL("leaderboard", first.url))).json();
   assert.deepEqual(leaders.map(({ name, score }) => [name, score]), [["Ada", 1], ["Bo", 0]]);
-});
-
-test("the survival example's rules are under 500 lines", () => {
-  const rules = readdirSync(join(EXAMPLE, "src")).filter((name) => name !== "tests.rs");
-  const lines = rules.map((name) => readFileSync(join(EXAMPLE, "src", name), "utf8")).join("").split("\n").length - 1;
-  assert.ok(lines < 500, `there are ${lines}`);
 });

@@ -42,9 +42,12 @@ const PERIOD: Duration = Duration::from_millis(50);
 /// Its map is a row of eight zones.
 fn world_info(epoch: u64) -> Arc<WorldInfo> {
     let max = IVec2::new(8, 1) * ZONE_SIZE;
-    let maps = vec![Layout { max, zone_size: ZONE_SIZE, ..Layout::default() }];
+    // The last is for entities without a body.
+    let maps = [max, IVec2::ONE]
+        .map(|max| Layout { max, zone_size: ZONE_SIZE, ..Layout::default() })
+        .into();
     let (game, oldest_client, netcode, files) = Default::default();
-    let (name, public, owner) = ("player".into(), Vec::new(), Vec::new());
+    let (name, public, owner) = ("player".into(), vec!["value".into()], Vec::new());
     let kinds = vec![KindSchema {
         name,
         radius: 400,
