@@ -11,6 +11,9 @@ import { ROOT } from "./support/processes.js";
 
 const EXAMPLE = join(ROOT, "examples", "survival");
 
+/** A colour that nothing else on the island has. */
+const BERRIES = [232, 57, 95];
+
 const press = ({ page }, name) => page.getByRole("button", { name, exact: true }).click();
 
 async function enter(t, url, name) {
@@ -115,6 +118,7 @@ test("the survival example: building, a door, a restart and a map edit", async (
   for (const wall of walls) await sees(ada, "wall", wall);
   assert.deepEqual(await ada.until((ids) => ids.map((id) => window.world.entities.get(id)?.solid.passable ?? "gone"), [doorId, removed]), [true, "gone"]);
   await sees(ada, "plant", bush);
+  await ada.seesColour(BERRIES);
   await click(ada, bush);
   await ada.reads("#berries", "1");
   await ada.reads("#leaders", "Ada1Bo0");

@@ -1,7 +1,9 @@
 # What the benchmarks share. It builds the programs, and stops what was started when the script ends.
 
 # A script that needs only one program names it in `only`, since each takes minutes to link.
-cargo build --quiet --release -p zonecast -p zonecast-bench ${only:+--bin "$only"}
+# One that needs only the server builds nothing if SERVER_PROGRAM names one.
+[[ ${only:-} == zonecast && ${SERVER_PROGRAM:-} ]] ||
+  cargo build --quiet --release -p zonecast -p zonecast-bench ${only:+--bin "$only"}
 bin=${CARGO_TARGET_DIR:-target}/release
 scratch=$(mktemp -d)
 running=()
@@ -18,7 +20,7 @@ trap 'stop_all; rmdir "$scratch"' EXIT
 start() {
   local log=$scratch/$1.log
   rm -f "$log"
-  ZONECAST_LOG=${LOG:-error} "$bin/zonecast" "$@" --listen 127.0.0.1:0 >"$log" &
+  ZONECAST_LOG=${LOG:-error} "${SERVER_PROGRAM:-$bin/zonecast}" "$@" --listen 127.0.0.1:0 >"$log" &
   running+=($!)
   until address=$(grep -sv '^Saving\|UDP' "$log" | grep -oE '127\.0\.0\.1:[0-9]+/?$' | tr -d /); do
     kill -0 $!

@@ -14,7 +14,7 @@ const PARTICLE_MS = 800;
 /** Nothing is drawn, or expires, while the tab is hidden. Past this many the oldest is dropped. */
 const MAX_PARTICLES = 100;
 
-/** @type {Record<string, string>} By kind or by good. */
+/** @type {Record<string, string>} By figure or by good. */
 const COLOURS = {
   player: "#f0605d",
   wolf: "#f0605d",

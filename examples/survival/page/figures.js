@@ -41,7 +41,7 @@ function drawTool(pen, tool) {
   }
 }
 
-/** @type {Record<string, (pen: Pen, pose: Pose) => void>} By kind. */
+/** @type {Record<string, (pen: Pen, pose: Pose) => void>} By what `figureOf` gives. */
 export const FIGURES = {
   player(pen, { state, facing, stride, swing }) {
     oval(pen, SHADOW, 0.06, 0.14, 0.48, 0.42);

@@ -39,8 +39,8 @@ export class View {
   aimAt(pixel) {
     const point = this.toWorld(pixel);
     const foot = { x: point.x, y: point.y + CROWN_LIFT * METRE };
-    const tree = [...this.#world.entities.values()].find(({ kind, state, position }) => {
-      return kind === "tree" && state.wood > 0 && distance(position, foot) < METRE;
+    const tree = [...this.#world.entities.values()].find((entity) => {
+      return figureOf(entity) === "tree" && entity.state.taken < 5 && distance(entity.position, foot) < METRE;
     });
     return tree?.position ?? point;
   }
@@ -51,9 +51,9 @@ export class View {
     const edgesWith = this.#follow(world.me.position);
     const tiles = readTiles(world, edgesWith(MARGINS.tiles));
     const { left, top, right, bottom } = edgesWith(MARGINS.entities);
-    const entities = [...world.entities.values(), world.me].filter(({ kind, position }) => {
+    const entities = [...world.entities.values(), world.me].filter(({ position }) => {
       const [x, y] = [position.x / METRE, position.y / METRE];
-      return kind in FIGURES && x > left && x < right && y > top && y < bottom;
+      return x > left && x < right && y > top && y < bottom;
     });
 
     box(pen, "#7cb65a", left, top, right - left, bottom - top);

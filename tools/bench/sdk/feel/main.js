@@ -6,7 +6,7 @@ import { execSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { cooldown } from "./cooldown.js";
 import { jitter, latency } from "./others.js";
-import { dashes, water } from "./prediction.js";
+import { dashes, fences, water } from "./prediction.js";
 
 const [name, address, ...numbers] = process.argv.slice(2);
 const [tickRate, rttMs, jitterMs] = numbers.map(Number);
@@ -34,7 +34,7 @@ async function hits(url) {
   return page.evaluate(run, url).finally(() => browser.close());
 }
 
-const cases = { latency, jitter, dashes, water, cooldown, hits };
+const cases = { latency, jitter, dashes, water, fences, cooldown, hits };
 const report = await cases[name](`ws://${address}/ws`, { tickRate, rttMs });
 /** JSON has no infinity, which is the delay of what was never drawn. */
 const tidy = (_, value) => {

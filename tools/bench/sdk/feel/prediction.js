@@ -1,4 +1,4 @@
-// Whether the player's own dashes and walks through water are drawn at once, and never corrected.
+// Whether the player's own dashes, and walks through water and into fences, are drawn at once, and never corrected.
 
 import { ahead, bearing, between, distanceToSegment, edges, heading } from "./maths.js";
 import { isInside, median, spread } from "./maths.js";
@@ -114,6 +114,48 @@ export async function water(url) {
     walks: speeds.length,
     corrections: corrections(players),
     shareOfWalkingSpeed,
+    ...conditions(players),
+  };
+}
+
+/**
+ * Walks across a pen and into its far side. Returns how near the body was drawn to a fence, which is negative
+ * for inside one.
+ * @param {Player} player
+ */
+async function walkIntoFence(player) {
+  const { world, home } = player;
+  const { position, radius } = world.me;
+  const built = [...world.entities.values()].filter(({ solid }) => solid).map((fence) => fence.position);
+  /** @param {Point} fence */
+  const gap = ({ x, y }) => Math.hypot(...[x - position.x, y - position.y].map((it) => Math.max(Math.abs(it) - 500, 0)));
+  world.move(heading(bearing(position, ahead(home, between(0, 2 * Math.PI), 500))));
+  await sleep(200);
+  let nearest = Infinity;
+  for await (const _ of player.watch(1_000)) nearest = Math.min(nearest, ...built.map(gap));
+  return nearest - radius;
+}
+
+/** @param {string} url */
+export async function fences(url) {
+  const players = await joinPlayers(url, PLAYERS);
+  const steps = [-2_000, -1_000, 0, 1_000, 2_000];
+  const pen = steps.flatMap((x) => steps.map((y) => [x, y])).filter((it) => it.some((step) => Math.abs(step) === 2_000));
+  const { home } = players[0];
+  await Promise.all(pen.map(([x, y], index) => players[index].world.call("build", { at: [home.x + x, home.y + y] })));
+  await sleep(1_000);
+  const gaps = await takeTurns(players, walkIntoFence);
+  /** @param {Player} player */
+  const isOut = ({ world: { me } }) => Math.max(Math.abs(me.serverPosition.x - home.x), Math.abs(me.serverPosition.y - home.y)) > 1_500;
+  const [intoFences, deepestMm] = [gaps.filter((gap) => gap < 20).length, Math.max(-Math.min(...gaps), 0)];
+  const escaped = players.filter(isOut).length;
+  return {
+    met: corrections(players) === 0 && escaped === 0 && intoFences === gaps.length,
+    walks: gaps.length,
+    intoFences,
+    deepestMm,
+    escaped,
+    corrections: corrections(players),
     ...conditions(players),
   };
 }
