@@ -13,6 +13,8 @@ use zonecast_protocol::saved::{
     EntityMeta, Meta, Record, SavedCharacter, SavedEntry, Timer, Topic,
 };
 
+const BLOCK_SPACING: i32 = metres(44);
+
 /// What to fill a world with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum PopulationKind {
@@ -24,8 +26,10 @@ pub enum PopulationKind {
     Hares,
     /// Hares that never think, and so stand still. A coin would be picked up.
     Still,
-    /// Solid squares that players have built.
+    /// Solid squares that players have built, each by itself.
     Fences,
+    /// The same in blocks of 20 by 20, which stand in rows with streets between them.
+    Blocks,
 }
 
 /// A world of `count` entities at random points of a square of `side` metres.
@@ -42,15 +46,23 @@ pub fn save(sort: PopulationKind, count: u64, side: i32, file: &Path) -> Result<
     Ok(())
 }
 
+fn place_in_block(index: i32, side: i32) -> IVec2 {
+    let (block, across) = (index / 400, side / BLOCK_SPACING);
+    let corner = IVec2::new(block % across, block / across) * BLOCK_SPACING + metres(12);
+    corner + IVec2::new(index % 20, index % 400 / 20) * metres(1)
+}
+
 fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let mut random = Random::new(&[id]);
     let token = TokenHash(std::array::from_fn(|_| random.range(0..=255) as u8));
     let (gold, name) = (random.range(1..=1_000), format!("player{id}"));
     let home = IVec2::new(random.range(1_000..=side - 1_000), random.range(1_000..=side - 1_000));
+    let home =
+        if sort == PopulationKind::Blocks { place_in_block(id as i32 - 1, side) } else { home };
     let (kind, state) = match sort {
         PopulationKind::Offline => ("player", json!({ "name": name, "hp": 100, "gold": gold })),
         PopulationKind::Live => ("coin", json!({ "amount": gold })),
-        PopulationKind::Fences => ("fence", json!({ "hp": 100 })),
+        PopulationKind::Fences | PopulationKind::Blocks => ("fence", json!({ "hp": 100 })),
         PopulationKind::Hares | PopulationKind::Still => ("hare", json!({ "hp": 30 })),
     };
     let think = || Timer::new(Tick(2 + id % 20), Topic::Game, Raw::of("think"));

@@ -222,13 +222,11 @@ impl<'a> TerrainView<'a> {
             return false;
         }
         let (min, max) = (from.min(to) - radius, from.max(to) + radius);
-        let mut is_open = !self.has_too_many_tiles(min, max);
-        if is_open {
-            self.for_each_blocker(min, max, |it| {
-                is_open = is_open && !it.is_beside(from, to, radius)
-            });
-        }
-        is_open
+        let is_in_the_way = |Obstacle { solid, .. }| {
+            solid.is_beside(from, to, radius) && self.is_stopped_by(&solid)
+        };
+        self.edits.is_none()
+            || !self.has_too_many_tiles(min, max) && !self.obstacles_in(min, max).any(is_in_the_way)
     }
 
     /// Moves a circle by `travel`, sliding along whatever it meets, and returns where it ends.

@@ -12,6 +12,8 @@ pub enum Scenario {
     Field,
     /// A field with 50,000 fences all over it
     Fences,
+    /// A field with 50,000 fences in blocks of 20 by 20
+    Blocks,
     /// Everyone sees everyone, in a square of 60 m
     Crowd,
     /// A field in which each player fires once a second, with 2 NPCs for each
@@ -63,6 +65,7 @@ impl Scenario {
         let (side_metres, npcs) = match self {
             Scenario::Field => (field_side(count), (PopulationKind::Hares, 0)),
             Scenario::Fences => (field_side(count), (PopulationKind::Fences, 50_000)),
+            Scenario::Blocks => (field_side(count), (PopulationKind::Blocks, 50_000)),
             Scenario::Crowd => (60, (PopulationKind::Hares, 0)),
             Scenario::Battle => (field_side(count), (PopulationKind::Hares, 2 * count)),
             // 25 to each 1,000 square metres.
@@ -81,7 +84,9 @@ impl Scenario {
         let usual = Players { all: count, sdk, decoding: looking, looking, ..Players::default() };
         match self {
             // Each has about 5 near turns a second.
-            Scenario::Field | Scenario::Fences => Players { reading_motion: 64, ..usual },
+            Scenario::Field | Scenario::Fences | Scenario::Blocks => {
+                Players { reading_motion: 64, ..usual }
+            }
             Scenario::Crowd => usual,
             // One shot in 200 may be wrong, so it takes many to tell.
             Scenario::Battle => Players { decoding: 160.min(count / 2), fires: true, ..usual },
