@@ -5,6 +5,7 @@
 //! encrypts the client port, and `udp` adds WebTransport and KCP. No other folder names their libraries.
 
 mod connection;
+mod game_routes;
 mod handle;
 mod http;
 mod metrics;
@@ -21,6 +22,7 @@ mod udp;
 mod udp_socket;
 mod websocket;
 mod worker;
+mod world_sender;
 
 pub use handle::GatewayHandle;
 pub use metrics::Metrics;

@@ -12,7 +12,7 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::link::WorldInfo;
 use zonecast_protocol::transport::{Transport, TransportOffer};
 
-use super::http::GameRoutes;
+use super::game_routes::GameRoutes;
 use super::metrics::Metrics;
 use super::permits::{ConnectionPermit, ConnectionTable};
 use super::proxy::{ClientInfo, HttpConfig};

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::effects::Effects;
 use crate::geometry::{distance_squared, length, scale, scale_vector};
 use crate::map::Surface;
+pub use crate::solid::MAX_RADIUS;
 use crate::terrain::TerrainView;
 
 /// The length of a direction that asks for full speed.
@@ -16,8 +17,6 @@ pub const FULL: i32 = 1000;
 pub const MAX_SPEED: i32 = 8_000;
 /// The smallest radius. Below it, a fast move would take thousands of steps.
 pub const MIN_RADIUS: i32 = 50;
-/// The largest radius, which bounds how far a query must look for bodies that reach into it.
-pub const MAX_RADIUS: i32 = 8_000;
 
 /// How a body moves, in millimetres and ticks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

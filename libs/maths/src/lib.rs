@@ -3,6 +3,7 @@
 
 pub mod ability;
 pub mod controller;
+mod edge;
 pub mod effects;
 pub mod fixed;
 pub mod geometry;
@@ -10,6 +11,8 @@ pub mod map;
 pub mod path;
 mod prefetch;
 mod random;
+mod solid;
+mod surface;
 pub mod terrain;
 pub mod tiles;
 

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use glam::IVec2;
 use serde::{Deserialize, Serialize};
 
-use crate::map::Surface;
-use crate::terrain::Solid;
+use crate::solid::Solid;
+use crate::surface::Surface;
 
 /// Changed tiles are saved and sent in squares, with this many along each side.
 const SQUARE_SIDE: i32 = 8;

@@ -11,7 +11,7 @@ use zonecast_protocol::upstream::MAX_NAME_CHARS;
 use zonecast_protocol::{Close, EntityId, SessionKey};
 
 use super::store::AccountEntry;
-use super::transaction::{Transaction, check_name, not_allowed, unknown_token};
+use super::transaction::{LoginWorld, Transaction, check_name, not_allowed, unknown_token};
 use crate::input::{Admission, SessionInput};
 use crate::limits::log_limited;
 use crate::rules;
@@ -120,8 +120,14 @@ fn ask_game(
         Identity::Password { name, .. } => (Some(&**name), None),
         Identity::Jwt { subject } => (None, Some(&**subject)),
     };
-    let (address, unix_time, world) = (login.address, tx.now, tx.world);
-    let login = rules::Login { name, character, account, subject, address, unix_time, world };
+    let LoginWorld { rules, public, singletons } = tx.world;
+    let fields = |(&kind, &id)| {
+        Some((&*rules.kind(kind).name, &*public.get(rules.nowhere_zone(), id)?.fields))
+    };
+    let (address, singletons) =
+        (login.address, &Vec::from_iter(singletons.iter().filter_map(fields)));
+    let login =
+        rules::Login { name, character, account, subject, address, unix_time: tx.now, singletons };
     match catch_unwind(AssertUnwindSafe(|| hook.0(&login))) {
         Ok(verdict) => verdict.map_err(|refusal| not_allowed(refusal.0)),
         Err(panic) => {

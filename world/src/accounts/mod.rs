@@ -18,10 +18,10 @@ use self::login::check_login;
 use self::moderation::{drop_spent_bans, moderate};
 pub(crate) use self::store::Accounts;
 pub use self::store::{AccountEntry, AccountPolicy};
+pub(crate) use self::transaction::LoginWorld;
 use self::transaction::Transaction;
 use crate::characters::CharacterRoster;
 use crate::input::{AccountInput, TickInput, VerifiedSecrets, WorldInput};
-use crate::rules::LoginWorld;
 
 /// Applies the inputs that are for the accounts. Returns the others, and what those have led to, in order.
 pub(crate) fn apply_account_inputs(

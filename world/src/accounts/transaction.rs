@@ -1,5 +1,6 @@
 //! One tick's work on the accounts, and the checks that logins, account requests and moderation share.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use rustc_hash::FxHashMap;
@@ -8,13 +9,22 @@ use zonecast_protocol::account::{
     AccountId, AccountToken, Identity, Sanction, SavedAccount, Secret, TokenHash,
 };
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::{Close, EntityId, Named, SessionKey};
+use zonecast_protocol::{Close, EntityId, KindId, Named, SessionKey};
 use zonecast_text::name::{fold, is_visible};
 
 use super::store::{AccountEntry, Accounts, closest_name};
 use crate::characters::{CharacterRoster, TakenNames};
 use crate::input::{SessionInput, WorldInput};
-use crate::rules::LoginWorld;
+use crate::rules::RuleTables;
+use crate::space::PublicStates;
+
+/// What a login hook may read.
+#[derive(Clone, Copy)]
+pub(crate) struct LoginWorld<'a> {
+    pub rules: &'a RuleTables,
+    pub public: &'a PublicStates,
+    pub singletons: &'a BTreeMap<KindId, EntityId>,
+}
 
 pub(super) struct Transaction<'a> {
     pub accounts: &'a mut Accounts,

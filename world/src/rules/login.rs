@@ -1,16 +1,13 @@
 //! What a game is told of a login, so that it can refuse one.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use zonecast_protocol::{EntityId, KindId};
+use zonecast_protocol::{EntityId, Raw};
 
 use super::outcome::Outcome;
 use super::state::State;
-use super::tables::RuleTables;
-use crate::space::PublicStates;
 
 /// Someone who has proved who they are, and is about to play. `Game::on_login` is given one.
 ///
@@ -38,23 +35,14 @@ pub struct Login<'a> {
     pub address: Option<IpAddr>,
     /// The time of day, in seconds since 1970.
     pub unix_time: u64,
-    pub(crate) world: LoginWorld<'a>,
-}
-
-/// What a login hook may read.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct LoginWorld<'a> {
-    pub rules: &'a RuleTables,
-    pub public: &'a PublicStates,
-    pub singletons: &'a BTreeMap<KindId, EntityId>,
+    /// Each singleton's kind and public fields.
+    pub(crate) singletons: &'a [(&'a str, &'a [Raw])],
 }
 
 impl Login<'_> {
     /// The public fields of a singleton, such as a list of invitations. A new world has none until its first tick.
     pub fn read<E: State>(&self) -> Option<E::Public> {
-        let LoginWorld { rules, public, singletons } = self.world;
-        let id = *singletons.get(&rules.kind_named(E::KIND)?)?;
-        E::read_public(&public.get(rules.nowhere_zone(), id)?.fields).ok()
+        E::read_public(self.singletons.iter().find(|it| it.0 == E::KIND)?.1).ok()
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) use self::ability::{MAX_PERCENT, check_abilities, effect_key};
 pub use self::address::Address;
 pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
 pub use self::login::Login;
-pub(crate) use self::login::{LoginHook, LoginWorld};
+pub(crate) use self::login::LoginHook;
 pub(crate) use self::migration::Migrations;
 pub use self::migration::{Migration, Saved};
 pub use self::mismatch::Mismatch;

@@ -7,9 +7,8 @@ use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::GlobalShard;
 use zonecast_protocol::link::SessionMessage;
 
-use crate::accounts::{Accounts, apply_account_inputs};
+use crate::accounts::{Accounts, LoginWorld, apply_account_inputs};
 use crate::input::{AccountInput, ClusterInput, TickInput, WorldInput};
-use crate::rules::LoginWorld;
 use crate::simulation::Simulation;
 
 /// Returns the inputs that the tick runs on.

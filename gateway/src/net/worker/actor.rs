@@ -12,9 +12,9 @@ use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{Netcode, WorldInfo, WorldUpdate};
 use zonecast_protocol::{GatewayId, Raw, SessionId};
 
-use super::state::WorldSender;
 use super::tasks::Worker;
 use crate::net::permits::ConnectionPermit;
+use crate::net::world_sender::WorldSender;
 use crate::{Gateway, SharedReplica, TickSummary};
 
 /// What reaches a gateway from the world's side.

@@ -9,5 +9,4 @@ mod tasks;
 
 pub use actor::FromWorld;
 pub(super) use actor::{ToWorker, WorkerActor, WorldMessages};
-pub(super) use state::WorldSender;
 pub(super) use tasks::Worker;

@@ -1,7 +1,6 @@
 //! A worker's state machine and its connections, and the moving of messages between the two.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -12,15 +11,13 @@ use super::sockets::Sockets;
 use crate::net::connection::{ClientConnection, ClientEvent};
 use crate::net::metrics::WorkerStats;
 use crate::net::shared::Options;
+use crate::net::world_sender::WorldSender;
 use crate::{ConnectionId, Gateway, Output};
 
 /// Frames are made and written in slices, between which input is read. A write costs less in a long
 /// batch, so a slice has as many clients as fit in this time, which is little beside an input's lead.
 const SLICE_TIME: Duration = Duration::from_millis(5);
 const SLICE_CLIENTS: RangeInclusive<usize> = 64..=512;
-
-/// Sends a message to the world, and returns whether the link is congested.
-pub(crate) type WorldSender = Arc<dyn Fn(ToWorld) -> bool + Send + Sync>;
 
 pub(super) struct WorkerState {
     pub gateway: Gateway,

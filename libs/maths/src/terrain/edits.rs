@@ -7,8 +7,8 @@ use glam::IVec2;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
-use super::solid::Solid;
 use crate::geometry::cells_between;
+use crate::solid::Solid;
 use crate::tiles::{SQUARE_TILES, SquareTiles, TileGrid, tile_in_square};
 
 /// The side of a cell of the index. It affects speed only.

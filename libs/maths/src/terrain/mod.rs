@@ -4,14 +4,12 @@
 //! [`TerrainView::slide`] has a twin in the JavaScript SDK that must give the same result for every input, so no
 //! product in it may pass 2^53.
 
-mod edge;
 mod edits;
-mod solid;
 mod view;
 mod walls;
 
-pub use self::edge::encloses;
 pub use self::edits::TerrainEdits;
-pub use self::solid::{Solid, SolidShape};
 pub use self::view::{Membership, Obstacle, TerrainView};
 pub use self::walls::Terrain;
+pub use crate::edge::encloses;
+pub use crate::solid::{Solid, SolidShape};

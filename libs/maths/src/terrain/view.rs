@@ -6,12 +6,12 @@ use std::fmt::Debug;
 
 use glam::{I64Vec2, IVec2};
 
-use super::edge::SLACK;
 use super::edits::{CELL, NO_EDITS, TerrainEdits};
-use super::solid::Solid;
 use super::walls::Terrain;
+use crate::edge::SLACK;
 use crate::geometry::{cells_between, distance_squared, length, scale, scale_vector, with_length};
 use crate::map::{Layout, Surface};
+use crate::solid::Solid;
 use crate::tiles::{Tile, TileGrid};
 
 /// Pushes tried before a step counts as blocked. A right-angled corner takes two.

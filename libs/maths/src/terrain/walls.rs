@@ -2,7 +2,7 @@
 
 use glam::{I64Vec2, IVec2};
 
-use super::edge::{Edge, SLACK, encloses, passes_beside, sides};
+use crate::edge::{Edge, SLACK, encloses, passes_beside, sides};
 use crate::geometry::{distance_squared, scale_vector};
 use crate::map::{Layout, Surface};
 

@@ -3,9 +3,11 @@
 use glam::{I64Vec2, IVec2};
 use serde::{Deserialize, Serialize};
 
-use super::edge::{Edge, SLACK, sides};
-use crate::controller::MAX_RADIUS;
+use crate::edge::{Edge, SLACK, sides};
 use crate::geometry::{distance_squared, length, scale_vector};
+
+/// The largest radius, which bounds how far a query must look for bodies that reach into it.
+pub const MAX_RADIUS: i32 = 8_000;
 
 /// A box's half width and half depth, and a circle's radius. A box has no radius, and a circle nothing else.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -59,7 +61,7 @@ impl Solid {
     }
 
     /// The point of its box that is nearest to another.
-    pub(super) fn nearest(&self, point: I64Vec2) -> I64Vec2 {
+    pub(crate) fn nearest(&self, point: I64Vec2) -> I64Vec2 {
         point.clamp(self.min.as_i64vec2(), self.max.as_i64vec2())
     }
 
@@ -72,7 +74,7 @@ impl Solid {
 
     /// Whether a circle reaches into it.
     #[inline]
-    pub(super) fn overlaps_circle(&self, centre: I64Vec2, radius: i64) -> bool {
+    pub(crate) fn overlaps_circle(&self, centre: I64Vec2, radius: i64) -> bool {
         self.nearest(centre).distance_squared(centre)
             < (radius + i64::from(self.radius) - SLACK).pow(2)
     }
@@ -99,7 +101,7 @@ impl Solid {
     }
 
     /// Where a line that starts outside it first meets it.
-    pub(super) fn crossing(&self, from: IVec2, to: IVec2) -> Option<IVec2> {
+    pub(crate) fn crossing(&self, from: IVec2, to: IVec2) -> Option<IVec2> {
         let (start, span) = (from.as_i64vec2(), to.as_i64vec2() - from.as_i64vec2());
         if self.radius == 0 {
             let Solid { min, max, .. } = *self;

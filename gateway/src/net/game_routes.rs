@@ -17,7 +17,7 @@ use zonecast_protocol::http::{
 };
 use zonecast_protocol::link::ToWorld;
 
-use crate::net::worker::WorldSender;
+use super::world_sender::WorldSender;
 
 /// The world gives up on a route first, and its response takes a moment to come.
 const LINK_ALLOWANCE: Duration = Duration::from_secs(1);

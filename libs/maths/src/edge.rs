@@ -5,10 +5,10 @@ use glam::{I64Vec2, IVec2};
 use crate::geometry::scale_vector;
 
 /// A body may be this much too close to a wall. Without it, rounding would never settle.
-pub(super) const SLACK: i64 = 2;
+pub(crate) const SLACK: i64 = 2;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub from: I64Vec2,
     pub to: I64Vec2,
 }
@@ -42,7 +42,7 @@ impl Edge {
     }
 }
 
-pub(super) fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
+pub(crate) fn sides(points: &[IVec2]) -> impl Iterator<Item = (I64Vec2, I64Vec2)> {
     let next = points.iter().cycle().skip(1);
     points.iter().zip(next).map(|(from, to)| (from.as_i64vec2(), to.as_i64vec2()))
 }
@@ -54,7 +54,7 @@ pub fn encloses(points: &[IVec2], point: IVec2) -> bool {
 }
 
 /// Whether a side crosses the line that runs from `point` towards greater x.
-pub(super) fn passes_beside(from: I64Vec2, to: I64Vec2, point: I64Vec2) -> bool {
+pub(crate) fn passes_beside(from: I64Vec2, to: I64Vec2, point: I64Vec2) -> bool {
     (from.y > point.y) != (to.y > point.y)
         && ((to - from).perp_dot(point - from) > 0) == (to.y > from.y)
 }
