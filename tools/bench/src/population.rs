@@ -77,7 +77,13 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
         direction: IVec2::ZERO,
         movement: None,
         hittable: sort != PopulationKind::Live,
-        entity_meta: Arc::new(EntityMeta { home, ..EntityMeta::default() }),
+        // As the server saves them. It would spend minutes on rewriting those of an older format.
+        entity_meta: Arc::new(EntityMeta {
+            home,
+            is_placed: Some(false),
+            own_body: Some(0),
+            ..EntityMeta::default()
+        }),
         state: Raw::of(&state),
         timers: (sort == PopulationKind::Hares).then(think).into_iter().collect(),
         character: (sort == PopulationKind::Offline).then(|| SavedCharacter {

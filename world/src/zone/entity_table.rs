@@ -1,6 +1,8 @@
 //! The entities of one zone, each in a slot of some dense tables. A tick wakes those that are due or are sent
-//! something. Any other costs it one comparison, whether that stands or walks straight on.
+//! something. Any other costs it one comparison, whether that stands or walks straight on. A run of slots in which
+//! nothing happens, such as a village's walls, costs one in all.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,6 +13,8 @@ use crate::entity::{EntityHost, LiveEntity};
 
 /// Stands for the tick on which an entity is due, while it is awake.
 const AWAKE: Tick = Tick(0);
+/// The slots in a run.
+const RUN: usize = 32;
 /// How many entities ahead a checkpoint fetches.
 const PREFETCH_AHEAD: usize = 6;
 
@@ -36,6 +40,12 @@ impl SlotFlags {
     }
 }
 
+/// The runs, among `count` slots, that are not idle on the tick `now`.
+fn busy_runs(idle_until: &[Tick], count: usize, now: Tick) -> impl Iterator<Item = Range<usize>> {
+    let starts = (0..count).step_by(RUN).zip(idle_until).filter(move |&(_, &until)| until <= now);
+    starts.map(move |(start, _)| start..count.min(start + RUN))
+}
+
 /// The vectors are parallel, so that a tick can scan the small ones without touching the large.
 #[derive(Default)]
 pub(crate) struct EntityTable<H> {
@@ -44,6 +54,8 @@ pub(crate) struct EntityTable<H> {
     hosts: Vec<H>,
     due: Vec<Tick>,
     flags: Vec<SlotFlags>,
+    /// For each run, the tick before which it has no character and nothing that is due or awaits a checkpoint.
+    idle_until: Vec<Tick>,
     slots: FxHashMap<EntityId, u32>,
     /// The slots that need attention on the tick in progress.
     awake: Vec<usize>,
@@ -56,6 +68,7 @@ impl<H: EntityHost> EntityTable<H> {
             hosts: all.iter().map(|_| H::default()).collect(),
             due: all.iter().map(|entity| entity.due).collect(),
             flags: all.iter().map(SlotFlags::of).collect(),
+            idle_until: vec![AWAKE; all.len().div_ceil(RUN)],
             slots: all.iter().map(|entity| entity.id).zip(0..).collect(),
             all,
             ..EntityTable::default()
@@ -73,7 +86,11 @@ impl<H: EntityHost> EntityTable<H> {
     }
 
     pub fn has_characters(&self) -> bool {
-        self.flags.iter().any(|flags| flags.is_character)
+        self.busy_slots().any(|slot| self.flags[slot].is_character)
+    }
+
+    fn busy_slots(&self) -> impl Iterator<Item = usize> {
+        busy_runs(&self.idle_until, self.due.len(), self.now).flatten()
     }
 
     /// When the zone next has to run; `None` if nobody is here.
@@ -82,23 +99,31 @@ impl<H: EntityHost> EntityTable<H> {
         if self.has_characters() {
             return Some(self.now + 1);
         }
-        let has_unsaved = self.flags.iter().any(|flags| flags.awaits_checkpoint);
-        self.due.iter().copied().chain(has_unsaved.then_some(next_checkpoint)).min()
+        let has_unsaved = self.busy_slots().any(|slot| self.flags[slot].awaits_checkpoint);
+        let idle = self.idle_until.iter().copied().filter(|&until| until > self.now);
+        self.busy_slots()
+            .map(|slot| self.due[slot])
+            .chain(idle)
+            .chain(has_unsaved.then_some(next_checkpoint))
+            .min()
     }
 
     /// Starts a tick, and wakes those who are due.
     pub fn begin(&mut self, now: Tick) {
         self.now = now;
-        for (slot, due) in self.due.iter_mut().enumerate().filter(|(_, due)| **due <= now) {
-            *due = AWAKE;
-            self.awake.push(slot);
-            prefetch(&self.all[slot]);
-            prefetch(&self.hosts[slot]);
+        for run in busy_runs(&self.idle_until, self.due.len(), now) {
+            for (slot, due) in run.clone().zip(&mut self.due[run]).filter(|(_, due)| **due <= now) {
+                *due = AWAKE;
+                self.awake.push(slot);
+                prefetch(&self.all[slot]);
+                prefetch(&self.hosts[slot]);
+            }
         }
     }
 
     fn wake(&mut self, slot: usize) {
         if std::mem::replace(&mut self.due[slot], AWAKE) != AWAKE {
+            self.idle_until[slot / RUN] = AWAKE;
             self.awake.push(slot);
             prefetch(&self.all[slot]);
         }
@@ -116,11 +141,10 @@ impl<H: EntityHost> EntityTable<H> {
     }
 
     pub fn wake_characters(&mut self, is_wanted: impl Fn(&LiveEntity) -> bool) {
-        for slot in 0..self.all.len() {
-            if self.flags[slot].is_character && is_wanted(&self.all[slot]) {
-                self.wake(slot);
-            }
-        }
+        let is_woken = |&slot: &usize| self.flags[slot].is_character && is_wanted(&self.all[slot]);
+        Vec::from_iter(self.busy_slots().filter(is_woken))
+            .into_iter()
+            .for_each(|slot| self.wake(slot));
     }
 
     /// Wakes some of those that can move.
@@ -171,6 +195,8 @@ impl<H: EntityHost> EntityTable<H> {
         self.awake.push(all.len());
         self.hosts.push(H::default());
         self.due.push(AWAKE);
+        self.idle_until.truncate(all.len() / RUN);
+        self.idle_until.push(AWAKE);
         self.flags.push(SlotFlags::of(&entity));
         // Entities are large, and doubling would leave a third of a world's table empty.
         all.reserve_exact(if all.len() == all.capacity() { 1 + all.len() / 8 } else { 0 });
@@ -227,6 +253,9 @@ impl<H: EntityHost> EntityTable<H> {
         self.hosts.swap_remove(slot);
         self.due.swap_remove(slot);
         self.flags.swap_remove(slot);
+        // The last entity takes its slot, whatever that is due for.
+        self.idle_until[slot / RUN] = AWAKE;
+        self.idle_until.truncate(self.due.len().div_ceil(RUN));
         let entity = Arc::make_mut(&mut self.all).swap_remove(slot);
         self.slots.extend(self.all.get(slot).map(|moved| (moved.id, slot as u32)));
         entity
@@ -234,8 +263,14 @@ impl<H: EntityHost> EntityTable<H> {
 
     /// Once the tick has ended, visits those who await a checkpoint. They are not woken.
     pub fn checkpoint(&mut self, mut visit: impl FnMut(&mut LiveEntity)) {
-        let slots = (0..self.all.len()).filter(|&slot| self.flags[slot].awaits_checkpoint);
-        let slots = Vec::from_iter(slots);
+        let slots =
+            Vec::from_iter(self.busy_slots().filter(|&slot| self.flags[slot].awaits_checkpoint));
+        for run in Vec::from_iter(busy_runs(&self.idle_until, self.due.len(), self.now)) {
+            let is_busy =
+                self.flags[run.clone()].iter().any(|it| it.is_character || it.awaits_checkpoint);
+            self.idle_until[run.start / RUN] =
+                self.due[run.clone()].iter().copied().min().filter(|_| !is_busy).unwrap_or(AWAKE);
+        }
         if slots.is_empty() {
             return;
         }
