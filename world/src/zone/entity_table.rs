@@ -253,8 +253,9 @@ impl<H: EntityHost> EntityTable<H> {
         self.hosts.swap_remove(slot);
         self.due.swap_remove(slot);
         self.flags.swap_remove(slot);
-        // The last entity takes its slot, whatever that is due for.
+        // The last entity takes its slot, which changes both their runs.
         self.idle_until[slot / RUN] = AWAKE;
+        self.idle_until[self.due.len() / RUN] = AWAKE;
         self.idle_until.truncate(self.due.len().div_ceil(RUN));
         let entity = Arc::make_mut(&mut self.all).swap_remove(slot);
         self.slots.extend(self.all.get(slot).map(|moved| (moved.id, slot as u32)));
