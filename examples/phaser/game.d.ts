@@ -9,6 +9,7 @@ export type Game = {
       wounds: number;
     };
   };
+  shared: { [key in never]: never };
   player: "player";
   owner: {
     gold: number;
@@ -16,6 +17,7 @@ export type Game = {
   commands: {
     fire: { at: IVec2 };
   };
+  replies: { [key in never]: never };
   events: {
     announcement: { text: string };
     chat: { id: number; name: string; to: Channel; text: string };
