@@ -10,7 +10,7 @@ impl Entity for Den {
     const BODY: Body = Body::new().radius(900).solid(true).hittable(false);
 
     fn on_spawn(&mut self, ctx: &mut Context<()>) -> Outcome {
-        ctx.every("wake", Duration::from_secs(20), ());
+        ctx.every("wake", Duration::from_secs(16), ());
         Ok(())
     }
 
