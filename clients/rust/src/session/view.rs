@@ -81,6 +81,7 @@ impl Session {
     /// The map with the solids and tiles that are in view, as of the newest frame.
     ///
     /// ```
+    /// # use glam::IVec2;
     /// # use zonecast_client::*;
     /// # fn frame(session: &Session, target: IVec2) -> Option<()> {
     /// let (map, here) = (session.surroundings()?, session.me()?.position().truncate());
