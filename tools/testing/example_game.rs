@@ -76,7 +76,7 @@ impl Character for Player {
     }
 }
 
-#[derive(State)]
+#[derive(State, Default)]
 pub struct Boulder {}
 
 impl Entity for Boulder {
