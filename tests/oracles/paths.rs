@@ -34,8 +34,8 @@ fn every_path_has_the_optimal_length() {
         let centre =
             |x: usize| IVec2::from([x, x + 1].map(|at| columns[at].parse().unwrap())) * 1000 + 500;
         let (mut search, mut budget) =
-            (Search::new(&terrain, centre(4), centre(6), 400, 1000), u32::MAX);
-        let SearchStatus::Found(way) = search.run(&terrain, &mut budget) else {
+            (Search::new(&terrain.view(), centre(4), centre(6), 400, 1000), u32::MAX);
+        let SearchStatus::Found(way) = search.run(&terrain.view(), &mut budget) else {
             panic!("no way: {scenario}")
         };
         let length: f64 =
