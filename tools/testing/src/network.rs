@@ -14,6 +14,8 @@ use crate::server::TestServer;
 pub(super) struct TestClient {
     pub session: Session,
     pub events: VecDeque<Event>,
+    /// Why its login was refused.
+    pub refusal: Option<String>,
 }
 
 pub(super) struct Network {
@@ -34,7 +36,7 @@ impl Network {
         self.gateway.connect(ConnectionId(connection as u64));
         self.gateway.record_round_trip(ConnectionId(connection as u64), Duration::ZERO);
         session.opened(now);
-        self.players.push(Some(TestClient { session, events: VecDeque::new() }));
+        self.players.push(Some(TestClient { session, events: VecDeque::new(), refusal: None }));
         connection
     }
 
@@ -47,7 +49,7 @@ impl Network {
     pub fn exchange(&mut self, now: Duration, server: &mut TestServer) {
         self.deliver(now, server);
         for (player, connection) in self.players.iter_mut().zip(0..) {
-            let Some(TestClient { session, events }) = player else { continue };
+            let Some(TestClient { session, events, .. }) = player else { continue };
             session.update(now);
             events.extend(std::iter::from_fn(|| session.poll_event()));
             while let Some(message) = session.poll_transmit() {
@@ -91,7 +93,14 @@ impl Network {
                             .expect("the gateway's messages decode");
                     }
                 }
-                Output::Close(_, close) => panic!("a player was disconnected: {close}"),
+                Output::Close(ConnectionId(connection), close) => {
+                    match &mut self.players[connection as usize] {
+                        Some(client) if client.session.stats().welcomes == 0 => {
+                            client.refusal = Some(close.reason)
+                        }
+                        _ => panic!("a player was disconnected: {close}"),
+                    }
+                }
             }
         }
     }

@@ -530,13 +530,12 @@ impl TestWorld {
             let session = &world.network.players[connection].as_ref()?.session;
             Some((session.me()?.id(), session.token()?.to_owned()))
         };
-        let refusal = |world: &TestWorld| {
-            world.network.players[connection].as_ref()?.session.check_open().err()
-        };
+        let refusal =
+            |world: &TestWorld| world.network.players[connection].as_ref()?.refusal.clone();
         self.until(|world| identify(world).is_some() || refusal(world).is_some());
-        if let Some(Error::Closed(close)) = refusal(self) {
+        if let Some(reason) = refusal(self) {
             self.network.disconnect(connection);
-            return Err(close.reason);
+            return Err(reason);
         }
         let (id, token) = identify(self).expect("it is playing");
         self.characters.insert(id, (token, Some(connection)));
