@@ -43,12 +43,11 @@ enum EngineEvent {
 pub struct Schema {
     kinds: Vec<EntityKind>,
     shared: Vec<EntityKind>,
-    /// Each with its command's name.
-    replies: Vec<(String, ReadElement)>,
+    /// By command.
+    replies: BTreeMap<String, (ReadElement, CheckReply)>,
     /// The players' kind, and their commands.
     player: Option<(EntityKind, MessageEnum)>,
     events: Vec<MessageEnum>,
-    reply_checks: BTreeMap<String, CheckReply>,
 }
 
 type ReadElement = fn(Parts<'_>) -> Result<(), Stop>;
@@ -77,13 +76,13 @@ impl Schema {
 
     /// Lists what a command returns.
     pub fn add_reply<T: DeserializeOwned>(&mut self, command: &str) {
-        self.replies.push((command.into(), |mut from| from.next_element::<T>().map(drop)));
-        self.reply_checks.insert(command.into(), |reply| reply.decode::<T>().map(drop));
+        let read: ReadElement = |mut from| from.next_element::<T>().map(drop);
+        self.replies.insert(command.into(), (read, |reply| reply.decode::<T>().map(drop)));
     }
 
     /// Fails if a command's reply is not of the type that is listed for it.
     pub fn check_reply(&self, command: &str, reply: &Raw) -> Result<(), PackError> {
-        self.reply_checks.get(command).map_or(Ok(()), |check| check(reply))
+        self.replies.get(command).map_or(Ok(()), |(_, check)| check(reply))
     }
 
     /// The declarations, as the text of a `.d.ts` file.
@@ -97,16 +96,14 @@ impl Schema {
             [&self.kinds, &self.shared].map(|all| Vec::from_iter(all.iter().map(&mut public)));
         let owner = player.trace(Visibility::Owner, &mut definitions);
         let commands = commands.trace(&mut definitions)?;
-        if let Some((unknown, _)) =
-            self.replies.iter().find(|(name, _)| commands.iter().all(|it| it.0 != name))
+        if let Some(unknown) =
+            self.replies.keys().find(|&name| commands.iter().all(|it| it.0 != name))
         {
             bail!("the game lists a reply for `{unknown}`, which is not one of its commands");
         }
-        let replies: BTreeMap<_, _> = self
-            .replies
-            .iter()
-            .map(|(name, read)| (&**name, trace(read, &mut definitions)))
-            .collect();
+        let replies = Vec::from_iter(
+            self.replies.iter().map(|(name, (read, _))| (&**name, trace(read, &mut definitions))),
+        );
         let mut events = BTreeMap::<_, Vec<_>>::new();
         for messages in self.events.iter().chain([&MessageEnum::of::<EngineEvent>()]) {
             for (name, shape) in messages.trace(&mut definitions)? {
@@ -122,7 +119,7 @@ impl Schema {
         });
         let owner = writer.members(&owner, Direction::ToClient);
         let commands = writer.members(&commands, Direction::ToServer);
-        let replies = writer.members(&Vec::from_iter(replies), Direction::ToClient);
+        let replies = writer.members(&replies, Direction::ToClient);
         let events = events.iter().map(|(name, shapes)| {
             let shapes: Vec<_> =
                 shapes.iter().map(|it| writer.write(it, Direction::ToClient)).collect();
