@@ -6,6 +6,10 @@ use std::{env, fs};
 
 fn main() {
     let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").expect("Cargo sets it"));
+    // An edit to one of these is seen without this, but a new file is not.
+    for embedded in ["clients/js/rules", "clients/js/zonecast"] {
+        println!("cargo::rerun-if-changed={embedded}");
+    }
     // By its whole path, so that another copy of the package that shares the target directory runs
     // this again.
     println!("cargo::rerun-if-changed={}", root.join("build.rs").display());
@@ -17,6 +21,19 @@ fn main() {
         "checkout".into()
     };
     println!("cargo::rustc-env=ENGINE_ORIGIN={origin}");
+    copy_sdk_bundle();
+}
+
+/// `scripts/pack` names the SDK as one file, to serve in place of its modules. Making that takes Node, which a Rust
+/// game's build does not have, so the copy is otherwise empty.
+fn copy_sdk_bundle() {
+    println!("cargo::rerun-if-env-changed=SDK_BUNDLE");
+    let bundle = env::var_os("SDK_BUNDLE").map(PathBuf::from);
+    bundle.iter().for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
+    let bytes =
+        bundle.map(|path| fs::read(path).expect("SDK_BUNDLE names a file")).unwrap_or_default();
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets it"));
+    fs::write(out.join("sdk-bundle.js"), bytes).expect("Cargo's folder can be written");
 }
 
 /// The URL and revision of `git/checkouts/NAME/REVISION`, which Cargo fetched into `git/db/NAME`.

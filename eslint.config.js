@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
 export default [
   { ignores: ["target/", "data/", "clients/js/types/", "examples/phaser/dist/"] },
@@ -13,13 +14,23 @@ export default [
       "no-throw-literal": "error",
     },
   },
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  {
+    files: ["**/*.ts"],
+    rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
+  },
+  {
+    // A route can throw its response.
+    files: ["**/rules/**/*.ts"],
+    rules: { "no-throw-literal": "off" },
+  },
   {
     files: ["clients/js/zonecast.js", "clients/js/zonecast/**"],
     // The SDK runs in both, so it may rely only on what they share.
     languageOptions: { globals: globals["shared-node-browser"] },
   },
   {
-    files: ["**/page/**", "server/console/**"],
+    files: ["**/page/**", "server/console/**", "server/src/dev/**"],
     languageOptions: { globals: globals.browser },
   },
   {

@@ -47,7 +47,12 @@ impl Game {
     /// ```
     pub fn new(name: &str) -> Game {
         let (origin, folder) = (env!("ENGINE_ORIGIN"), env!("CARGO_MANIFEST_DIR"));
-        let engine = Engine { sdk: page::sdk(), origin, folder };
+        #[cfg(feature = "testing")]
+        let run_test = Some(zonecast_testing::run_script_test as _);
+        #[cfg(not(feature = "testing"))]
+        let run_test = None;
+        let engine =
+            Engine { sdk: page::sdk(), library: page::rules_library(), run_test, origin, folder };
         Game(GameDefinition { name: name.into(), engine, ..GameDefinition::default() })
     }
 
@@ -79,6 +84,18 @@ impl Game {
     pub fn kind<E: Entity>(mut self) -> Game {
         self.0.kinds.add::<E>();
         self.0.schema.add_kind::<E>();
+        self
+    }
+
+    /// Adds the kinds, and whatever else, that the folder's `main.ts` declares in TypeScript. It needs the `scripts`
+    /// feature. `docs/guide/rules.md` says how the two languages reach each other.
+    ///
+    /// ```
+    /// # use zonecast::{Game, embed};
+    /// let game = Game::new("castaway").scripts(embed!("examples/survival/rules"));
+    /// ```
+    pub fn scripts(mut self, folder: Page) -> Game {
+        self.0.script_files = Some(folder.served());
         self
     }
 

@@ -39,7 +39,16 @@ impl Page {
 
 /// The JavaScript SDK's files, by the paths at which they are served.
 pub(crate) fn sdk() -> BTreeMap<String, Vec<u8>> {
-    let entry = ("zonecast.js".to_owned(), include_bytes!("../clients/js/zonecast.js").into());
+    let modular = &include_bytes!("../clients/js/zonecast.js")[..];
+    let bundled = &include_bytes!(concat!(env!("OUT_DIR"), "/sdk-bundle.js"))[..];
+    let entry =
+        ("zonecast.js".to_owned(), if bundled.is_empty() { modular } else { bundled }.into());
     let modules = crate::embed!("clients/js/zonecast").served().into_iter();
     modules.map(|(path, body)| (format!("zonecast/{path}"), body)).chain([entry]).collect()
+}
+
+/// The modules that rules in TypeScript import, by their paths in the npm package.
+pub(crate) fn rules_library() -> BTreeMap<String, Vec<u8>> {
+    let modules = crate::embed!("clients/js/rules").served().into_iter();
+    modules.map(|(path, body)| (format!("rules/{path}"), body)).collect()
 }

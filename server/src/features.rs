@@ -11,6 +11,7 @@ pub(crate) const JWT: Feature = Feature { name: "jwt", is_on: cfg!(feature = "jw
 pub(crate) const POSTGRES: Feature =
     Feature { name: "postgres", is_on: cfg!(feature = "postgres") };
 pub(crate) const ROOMS: Feature = Feature { name: "rooms", is_on: cfg!(feature = "rooms") };
+pub(crate) const SCRIPTS: Feature = Feature { name: "scripts", is_on: cfg!(feature = "scripts") };
 pub(crate) const TLS: Feature = Feature { name: "tls", is_on: cfg!(feature = "tls") };
 pub(crate) const UDP: Feature = Feature { name: "udp", is_on: cfg!(feature = "udp") };
 

@@ -5,6 +5,7 @@ mod chat;
 mod game;
 mod hooks;
 mod path_finding;
+mod scripts;
 mod services;
 mod tracked_fields;
 mod travelling;

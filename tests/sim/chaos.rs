@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use zonecast::client::{Error, Options, Status, Ticket};
 use zonecast::{EntityId, IVec2, Map, TradeStep, metres};
 use zonecast_protocol::saved::MailStage;
+use zonecast_world::WorldInput;
 
 use crate::game::Act;
 use crate::harness::{LEASE, Network, Sabotage, Setup, Sim, Who, at, distance, ms, seconds};
+use crate::scripts;
 
 const PLAYERS: usize = 4;
 const START_GOLD: i64 = 100;
@@ -22,6 +24,15 @@ struct Gift {
     gold: u32,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Variant {
+    /// As in `Setup`.
+    worlds: usize,
+    sabotage: Option<Sabotage>,
+    /// Whether the rules are in TypeScript, and are swapped now and then.
+    is_scripted: bool,
+}
+
 struct Scenario {
     sim: Sim,
     /// Each character, and the client that plays it now.
@@ -33,7 +44,7 @@ struct Scenario {
 
 impl Scenario {
     /// Four characters around the corner where four zones meet.
-    fn new(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Scenario {
+    fn new(seed: u64, Variant { worlds, sabotage, is_scripted }: Variant) -> Scenario {
         let mut map = Map::new("crossroads", at(80, 80));
         map.start(at(63, 63)).start(at(65, 65));
         let link = Network { round_trip: ms(seed % 3 * 10), jitter: ms(seed % 5 * 10) };
@@ -47,6 +58,9 @@ impl Scenario {
             worker_lag: ms(seed % 7 / 5 * 120),
             ..Setup::lagging(seed % 4 * 40, 40)
         };
+        if is_scripted {
+            setup.kinds = scripts::kinds::<0>;
+        }
         setup.tuning.linger = ms(seed % 2 * 500);
         setup.keyframe_ticks = Some(10 + seed % 50);
         let mut sim = Sim::new(setup);
@@ -264,13 +278,21 @@ fn inject_cluster_fault(sim: &mut Sim) {
     sim.run(ms(rest));
 }
 
-fn play(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Result<usize, String> {
-    let mut scenario = Scenario::new(seed, worlds, sabotage);
+fn play(seed: u64, variant: Variant) -> Result<usize, String> {
+    let mut scenario = Scenario::new(seed, variant);
     let played = (0..60).try_for_each(|_| {
         match scenario.sim.random.range(0..=9) {
             0 | 1 => scenario.inject_fault(),
             2..=5 => scenario.give(),
             _ => (0..PLAYERS).for_each(|player| scenario.advance_trade(player)),
+        }
+        if variant.is_scripted && scenario.sim.random.chance(10) {
+            let edition = &scripts::EDITIONS[scenario.sim.random.range(0..=2) as usize];
+            scenario
+                .sim
+                .try_inputs()
+                .into_iter()
+                .for_each(|it| it.push(WorldInput::Swap(edition.clone())));
         }
         let pause = ms(scenario.sim.random.range(0..=300) as u64);
         scenario.sim.run(pause);
@@ -279,23 +301,29 @@ fn play(seed: u64, worlds: usize, sabotage: Option<Sabotage>) -> Result<usize, S
     played.and_then(|()| scenario.check()).map_err(|broken| format!("seed {seed}: {broken}"))
 }
 
-fn play_many(worlds: usize, usual: u64) {
+fn play_many(variant: Variant, usual: u64) {
     let number =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (first, seeds) = (number("FIRST_SEED", 0), number("SEEDS", usual));
-    let trades: usize = (first..first + seeds).map(|seed| play(seed, worlds, None).unwrap()).sum();
+    let trades: usize = (first..first + seeds).map(|seed| play(seed, variant).unwrap()).sum();
     println!("{seeds} seeds passed, with {trades} trades");
     assert!(trades as u64 >= seeds / 2, "only {trades} trades were made");
 }
 
 #[test]
 fn no_failure_loses_or_duplicates_gold_an_item_or_a_character() {
-    play_many(0, 200);
+    play_many(Variant::default(), 200);
 }
 
 #[test]
 fn no_failure_in_a_cluster_loses_or_duplicates_anything() {
-    play_many(3, 30);
+    play_many(Variant { worlds: 3, ..Variant::default() }, 30);
+}
+
+#[test]
+fn nor_does_one_with_rules_in_typescript_that_are_swapped_meanwhile() {
+    play_many(Variant { is_scripted: true, ..Variant::default() }, 20);
+    play_many(Variant { worlds: 3, is_scripted: true, ..Variant::default() }, 4);
 }
 
 #[test]
@@ -304,7 +332,9 @@ fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
     for (worlds, sabotage) in
         [(0, AcknowledgeBeforeSync), (0, ForgetCalls), (3, AcknowledgeBeforeSync)]
     {
-        let mut failures = (0..50).filter_map(|seed| play(seed, worlds, Some(sabotage)).err());
+        let mut failures = (0..50).filter_map(|seed| {
+            play(seed, Variant { worlds, sabotage: Some(sabotage), is_scripted: false }).err()
+        });
         let noticed = failures.find(|broken| broken.contains("the replies add up"));
         println!("{sabotage:?}: {}", noticed.unwrap_or_else(|| panic!("{sabotage:?} passed")));
     }

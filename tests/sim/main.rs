@@ -29,6 +29,7 @@ mod replicas;
 mod rewinding;
 mod rooms;
 mod saving;
+mod scripts;
 mod surfaces;
 mod tick_rates;
 mod time;

@@ -21,20 +21,28 @@ struct TradingRun {
     link: Port,
     client_port: Port,
     site: Site,
+    /// The flags of every start of the world.
+    flags: String,
 }
 
 impl TradingRun {
     fn open(seed: u64) -> TradingRun {
+        TradingRun::of_game("", seed)
+    }
+
+    /// `game` is the flag that names one, or else empty for the demo.
+    fn of_game(game: &str, seed: u64) -> TradingRun {
         let (site, link, client_port) = (Site::new(), Port::reserve(), Port::reserve());
-        let world = site.world(&format!("--listen {link} {MAP}"));
+        let flags = format!("--listen {link} {MAP} {game}");
+        let world = site.world(&flags);
         let gateway = site.gateway(&link, &format!("--listen {client_port}"));
         let bots = TradingBots::start(&site, &gateway, BOTS, seed);
-        TradingRun { bots, world, gateway, link, client_port, site }
+        TradingRun { bots, world, gateway, link, client_port, site, flags }
     }
 
     fn restart_world(&mut self, data: &str) {
         self.world.process.stop(Signal::Kill);
-        self.world = self.site.world(&format!("--listen {} --data {data} {MAP}", self.link));
+        self.world = self.site.world(&format!("{} --data {data}", self.flags));
     }
 
     fn restart_gateway(&mut self) {
@@ -45,10 +53,19 @@ impl TradingRun {
 
 #[test]
 fn no_acknowledged_transfer_is_lost_and_nothing_is_copied_whichever_process_is_killed() {
+    survive_kills("");
+}
+
+#[test]
+fn nor_is_any_when_the_rules_are_in_typescript() {
+    survive_kills(&format!("--game {}/tests/games/meadow", env!("CARGO_MANIFEST_DIR")));
+}
+
+fn survive_kills(game: &str) {
     let _alone = WHOLE_MACHINE.blocking_lock();
     let (kills, seed) = (setting("KILLS", 10), setting("SEED", 1));
     println!("seed {seed}");
-    let (mut trading, mut random) = (TradingRun::open(seed), Random::new(&[seed]));
+    let (mut trading, mut random) = (TradingRun::of_game(game, seed), Random::new(&[seed]));
     let (started, mut world_kills) = (Instant::now(), 0);
     for _ in 0..kills {
         trading.bots.wait_for_trades();

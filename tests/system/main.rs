@@ -31,6 +31,7 @@ mod restarts;
 mod rewind;
 mod rooms;
 mod routes;
+mod scripts;
 mod serving;
 mod snapshots;
 mod tls;

@@ -113,6 +113,21 @@ impl<'a> Inspected<'a> {
         &self.rules.map(self.space).name
     }
 
+    /// The name of its kind.
+    pub fn kind(self) -> &'a str {
+        &self.rules.kind(self.entity.kind).name
+    }
+
+    /// Its fields, in order.
+    pub fn fields(self) -> &'a [Raw] {
+        &self.entity.fields
+    }
+
+    /// The same as a map by name.
+    pub fn named_fields(self) -> Raw {
+        self.rules.kind(self.entity.kind).to_map(&self.entity.fields)
+    }
+
     /// A copy of its state, if it is an `S`.
     pub fn state<S: State>(self) -> Option<S> {
         let is_one = *self.rules.kind(self.entity.kind).name == *S::KIND;

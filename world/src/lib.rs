@@ -9,7 +9,7 @@
 //!
 //! - `limits`, `space`, `rules`, `characters`, `input`: plain data.
 //! - `handler`, `combat`, `game`, `trade`: what a game's handler sees and does.
-//! - `entity`, `setup`, `mail`, `zone`: running handlers.
+//! - `entity`, `script`, `setup`, `mail`, `zone`: running handlers.
 //! - `simulation`, `accounts`, `sessions`, `cluster`, `recording`: the parts of a world.
 //! - `world`, `loading`, `actors`: the whole, and what drives it.
 
@@ -36,6 +36,7 @@ pub mod recording;
 mod replay;
 mod rules;
 mod schedule;
+mod script;
 mod sessions;
 mod setup;
 mod simulation;
@@ -52,7 +53,9 @@ pub use crate::input::{
 };
 pub use crate::limits::MAX_MAIL_BYTES;
 pub use crate::loading::{Mismatches, OpenError, Upgrade, Upgraded, WorldLoader};
-pub use crate::rules::{Mismatch, RuleTables, RulesError, Tuning};
+pub use crate::rules::{Mismatch, RuleTables, RulesError, RunningScript, Tuning};
 pub use crate::schedule::Schedule;
+#[doc(hidden)]
+pub use crate::script::{engine_declarations, map_of};
 pub use crate::setup::{Kinds, Rules};
 pub use crate::world::{BodyPosition, World};

@@ -51,15 +51,16 @@ pub struct Difference {
 pub struct Replay(InlineWorld);
 
 impl Replay {
-    /// Needs only the game's code: its maps and settings are in the recording.
+    /// Needs only the game's Rust code: its script, maps and settings are in the recording.
     pub fn new(
         game: &str,
-        kinds: Kinds,
+        mut kinds: Kinds,
         header: &Header,
         keyframe: &Keyframe,
     ) -> Result<Replay, ReplayError> {
         let KeyframeState { tuning, maps, world } = pack::decode(&keyframe.state)?;
-        let rules = Rules::build(game, kinds, tuning, |rules| {
+        kinds.script = world.script.as_ref().map(|it| it.script.clone());
+        let rules = Rules::build(game, kinds, tuning, |rules, _, _| {
             for (layout, (features, placements)) in header.maps.iter().zip(maps) {
                 rules.maps.push(MapRules::new(layout.clone(), features, placements));
             }

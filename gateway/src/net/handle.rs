@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, watch};
 use zonecast_http::{Token, next_connection};
 use zonecast_protocol::changes::Feed;
 
-use zonecast_protocol::link::WorldUpdate;
+use zonecast_protocol::link::{Files, WorldUpdate};
 
 use super::shared::{Options, SharedState, UdpConfig};
 use super::worker::{FromWorld, ToWorker, Worker, WorkerActor, WorldMessages};
@@ -117,6 +117,13 @@ impl GatewayHandle {
         };
         let messages = Arc::new(WorldMessages::new(messages));
         self.0.workers.iter().for_each(|worker| worker.do_send(ToWorker::World(messages.clone())));
+    }
+
+    /// Serves these in place of its world's files, until a world next attaches.
+    pub fn set_files(&self, files: &Files) {
+        let (world_id, routes) =
+            self.0.shared.site().map(|it| (it.world_id, it.routes.clone())).unwrap_or_default();
+        self.0.shared.set_site(world_id, files, routes);
     }
 
     /// Takes no more sockets, and sends its clients to find another gateway, evenly over `span`.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 use zonecast_http::StaticFiles;
 use zonecast_protocol::close::Close;
-use zonecast_protocol::link::WorldInfo;
+use zonecast_protocol::link::{Files, WorldInfo};
 use zonecast_protocol::transport::{Transport, TransportOffer};
 
 use super::game_routes::GameRoutes;
@@ -107,10 +107,14 @@ impl SharedState {
     }
 
     pub fn attach_world(&self, info: &WorldInfo) {
-        let files = StaticFiles::new(info.files.iter().map(|(path, body)| (&path[..], &body[..])));
-        let site = Site { world_id: info.world, files, routes: info.routes.clone() };
-        *self.site.write().expect("nothing panics while holding it") = Some(site.into());
+        self.set_site(info.world, &info.files, info.routes.clone());
         self.has_world.store(true, Relaxed);
+    }
+
+    pub fn set_site(&self, world_id: u64, files: &Files, routes: Vec<String>) {
+        let files = StaticFiles::new(files.iter().map(|(path, body)| (&path[..], &body[..])));
+        *self.site.write().expect("nothing panics while holding it") =
+            Some(Site { world_id, files, routes }.into());
     }
 
     pub fn udp_offer(&self) -> MutexGuard<'_, UdpOffer> {

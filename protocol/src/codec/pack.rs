@@ -353,6 +353,15 @@ fn put_canonical<'a>(bytes: &'a [u8], out: &mut Vec<u8>) -> Result<&'a [u8], Pac
     Ok(rest)
 }
 
+/// The keys of a map, which are text, each with its value still encoded.
+pub fn pairs(bytes: &[u8]) -> Result<Vec<(&str, &[u8])>, PackError> {
+    let (mut elements, mut pairs) = (Elements::of_map(bytes)?, Vec::new());
+    while !elements.is_empty() {
+        pairs.push((elements.take("field name")?, elements.raw()?));
+    }
+    Ok(pairs)
+}
+
 /// Reads the elements of an array, or the keys and values of a map, one at a time.
 #[derive(Clone, Debug)]
 pub struct Elements<'a> {

@@ -1,5 +1,6 @@
 //! The defaults and settings that the builders of every kind of room share.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -28,6 +29,8 @@ pub(super) fn new_kind<
             let (entry, result) = (entry.decode()?, result.decode()?);
             Ok(Raw::of(&mail(Played { id, players, seat, entry, result, stayed, flags })))
         };
+    let validate_entry: fn(&Raw) -> _ = validate::<E>;
+    let check_result: fn(&Raw) -> _ = |result| result.decode::<R>().map(|_| result.clone());
     RoomSpec {
         name: name.into(),
         fewest: 2,
@@ -35,8 +38,8 @@ pub(super) fn new_kind<
         gather: Duration::from_secs(10),
         patience: Duration::from_secs(20),
         longest: Duration::from_mins(30),
-        validate_entry: validate::<E>,
-        reads_result: |result| result.decode::<R>().is_ok(),
+        validate_entry: Arc::new(validate_entry),
+        check_result: Arc::new(check_result),
         away_input: None,
         mail: Box::new(mail),
         seating_mail: None,

@@ -54,8 +54,9 @@ pub(crate) struct RoomSpec {
     pub gather: Duration,
     pub patience: Duration,
     pub longest: Duration,
-    pub validate_entry: Validator,
-    pub reads_result: fn(&Raw) -> bool,
+    pub validate_entry: ValueCheck,
+    pub check_result: ValueCheck,
+
     /// What a lockstep room enters for a player who goes away.
     pub away_input: Option<Raw>,
     pub mail: MailFn,
@@ -143,3 +144,6 @@ pub(crate) trait DynTurns: Send {
 pub(crate) fn catch_panic<T>(run: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|panic| panic_message(&*panic).into())
 }
+
+/// Gives a value as the game encodes it, if it is of the game's type.
+pub(crate) type ValueCheck = Arc<dyn Fn(&Raw) -> Result<Raw, PackError> + Send + Sync>;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_maths::Random;
-use zonecast_protocol::Raw;
 use zonecast_protocol::room::{Frame, FrameEvent, Lockstep, MAX_INPUT_BYTES, Pace, Seat, Setup};
+use zonecast_protocol::{PackError, Raw};
 
 use super::Played;
 use super::builder::{common_settings, new_kind, validate};
@@ -186,6 +186,17 @@ impl RelayRoom {
         mail: impl Fn(Played<Entry, Result>) -> M + Send + Sync + 'static,
     ) -> RelayRoom {
         RelayRoom { kind: new_kind(name, mail, Model::Frames(DEFAULTS, None)) }
+    }
+
+    /// Checks entries and results against types that only a script knows.
+    #[doc(hidden)]
+    pub fn typed_by_script(
+        mut self,
+        entry: impl Fn(&Raw) -> Result<Raw, PackError> + Send + Sync + 'static,
+        result: impl Fn(&Raw) -> Result<Raw, PackError> + Send + Sync + 'static,
+    ) -> Self {
+        (self.kind.validate_entry, self.kind.check_result) = (Arc::new(entry), Arc::new(result));
+        self
     }
 
     frame_settings!();

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -10,6 +10,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, Sanction, Secret, address_group};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Record, SavedCharacter, Topic};
 use zonecast_protocol::upstream::is_plain;
+use zonecast_scripting::Script;
 use zonecast_world::{
     AccountInput, AccountTarget, Destination, MailInput, Moderation, SessionInput, TickInput,
     World, WorldInput, ZoneInput,
@@ -168,6 +169,19 @@ pub(super) async fn announce(request: &AdminRequest, host: &Host) -> Result<Valu
     );
     request.audit("made an announcement", json!({ "text": text }));
     submit(WorldInput::Zone(ZoneInput::Announcement(text)), host).await
+}
+
+pub(super) async fn swap_rules(request: &AdminRequest, host: &Host) -> Result<Value> {
+    let running = read_world(host, |world| world.script().map(|it| it.script.clone())).await?;
+    let running = running.context("this game has no rules in TypeScript")?;
+    let bundle = request.json()?;
+    let script = tokio::task::spawn_blocking(|| Script::load(bundle)).await??;
+    running.check_swap(&script).map_err(|change| {
+        anyhow!("{change}, and a swap replaces only handlers, commands and events: restart the world instead")
+    })?;
+    let version = json!({ "rules": script.to_string() });
+    request.audit("swapped the rules", version.clone());
+    submit(WorldInput::Swap(script), host).await.map(|_| version)
 }
 
 /// The undelivered message that the request's path names, and its contents as JSON.

@@ -16,6 +16,17 @@ use super::credentials::Credentials;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
+/// Has the world swap to these rules, and returns once it runs them.
+pub(crate) fn swap_rules(data: &Path, script: &zonecast_scripting::Script) -> Result<()> {
+    request(
+        data,
+        Method::POST,
+        "/rules",
+        serde_json::to_string(&script.bundle())?,
+        &mut std::io::sink(),
+    )
+}
+
 /// Makes one request, and copies the body of a successful answer to `out`.
 pub(crate) fn request(
     data: &Path,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// The contents of `admin.json`.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Credentials {
+pub(crate) struct Credentials {
     pub address: SocketAddr,
     pub token: String,
 }

@@ -5,7 +5,7 @@
 
 mod actions;
 mod client;
-mod credentials;
+pub(crate) mod credentials;
 mod peers;
 mod queries;
 mod request;
@@ -13,6 +13,6 @@ mod routes;
 mod server;
 mod snapshot_stream;
 
-pub(crate) use client::request;
+pub(crate) use client::{request, swap_rules};
 pub(crate) use routes::answer_peer;
 pub(crate) use server::{Admin, AdminConfig};

@@ -33,12 +33,14 @@ pub(super) async fn overview(request: &AdminRequest, host: &Host) -> Result<Valu
     let read =
         |it: &World| (it.meta().clone(), it.population(), it.spaces(), it.undelivered().len());
     let (Meta { epoch, tick, .. }, entities, spaces, undelivered) = read_world(host, read).await?;
+    let rules = read_world(host, |world| world.script().map(|it| it.script.to_string())).await?;
     let describe = |(Space { map, instance }, entities)| {
         let name = &host.info.maps[usize::from(map)].name;
         json!({ "name": name, "instance": instance_id(instance), "entities": entities })
     };
     let mut overview = json!({
         "game": host.info.game,
+        "rules": rules,
         "epoch": epoch,
         "clustered": host.cluster.is_some(),
         "tick": tick,

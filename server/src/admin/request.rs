@@ -20,6 +20,8 @@ use zonecast_world::World;
 use crate::host::Host;
 
 const MAX_BODY_BYTES: usize = 16 * 1024;
+/// For a game's rules, with the packages that they import.
+const MAX_RULES_BYTES: usize = 16 << 20;
 
 /// The context of an error that is the server's, and not the caller's.
 pub(super) const UNAVAILABLE: StatusError =
@@ -63,8 +65,9 @@ impl<S: Sync> FromRequest<S> for AdminRequest {
         let (mut head, body) = request.into_parts();
         let path = head.extract().await.map(|Path(path)| path).unwrap_or_default();
         let query = head.extract().await.map(|Query(query)| query).unwrap_or_default();
-        let body = to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| {
-            let problem = format!("the body is cut short, or over {MAX_BODY_BYTES} bytes");
+        let most = if head.uri.path() == "/rules" { MAX_RULES_BYTES } else { MAX_BODY_BYTES };
+        let body = to_bytes(body, most).await.map_err(|_| {
+            let problem = format!("the body is cut short, or over {most} bytes");
             text(StatusCode::BAD_REQUEST, problem)
         })?;
         Ok(AdminRequest { head, body, path, query })

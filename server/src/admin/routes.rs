@@ -39,6 +39,7 @@ pub(super) fn router(host: Host) -> Router {
         .route("/accounts/{id}/{action}", post(json!(actions::moderate_account)))
         .route("/sanctions", get(json!(queries::sanctions)))
         .route("/announcements", post(json!(actions::announce)))
+        .route("/rules", post(json!(actions::swap_rules)))
         .route("/mail", get(json!(queries::mail)))
         .route("/mail/{id}/discard", post(json!(actions::discard_mail)))
         .route("/mail/{id}/resend", post(json!(actions::resend_mail)))

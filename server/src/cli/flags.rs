@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use zonecast_process::DataDir;
 
-use crate::game::GameDefinition;
+use crate::game::{GameDefinition, PreparedGame};
 use crate::settings::{Scope, Settings};
 
 #[derive(Args)]
@@ -23,9 +24,46 @@ pub(super) struct WallRuleArg {
     walls: Option<String>,
 }
 
+/// What a world is started with, apart from its ports.
+#[derive(Args)]
+pub(super) struct GameArgs {
+    #[command(flatten)]
+    pub data: DataDir,
+    /// A Tiled file, or `blank:SIDE` for an empty square of that many metres [default: the game's own maps]
+    #[arg(long, env = "ZONECAST_MAP")]
+    map: Option<String>,
+    #[command(flatten)]
+    pub url: StoreUrl,
+    #[command(flatten)]
+    pub settings: SettingsArgs,
+    #[command(flatten)]
+    walls: WallRuleArg,
+}
+
+impl GameArgs {
+    pub fn prepare(&self, game: GameDefinition, settings: &Settings) -> Result<PreparedGame> {
+        PreparedGame::new(self.walls.apply_to(game), self.map.as_deref(), settings.tuning)
+    }
+
+    /// The same flags again, for a world in another process.
+    #[cfg(feature = "dev")]
+    pub fn for_world(&self) -> Vec<OsString> {
+        let GameArgs { data, map, settings: SettingsArgs { config, set }, walls, .. } = self;
+        let set = set.iter().filter(|it| Settings::scope_of(it) != Some(Scope::Gateway));
+        let flags = [
+            ("--data", Some(data.path.clone().into())),
+            ("--map", map.clone().map(OsString::from)),
+            ("--config", config.clone().map(OsString::from)),
+            ("--walls", walls.walls.clone().map(OsString::from)),
+        ];
+        let flags = flags.into_iter().chain(set.map(|it| ("--set", Some(it.into()))));
+        flags.filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+    }
+}
+
 impl WallRuleArg {
-    pub fn apply_to(self, game: GameDefinition) -> GameDefinition {
-        GameDefinition { walls: self.walls, ..game }
+    pub fn apply_to(&self, game: GameDefinition) -> GameDefinition {
+        GameDefinition { walls: self.walls.clone(), ..game }
     }
 }
 

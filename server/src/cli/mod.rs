@@ -1,5 +1,6 @@
 //! The command line that every game gets.
 
+mod check;
 mod cluster;
 mod flags;
 mod map;
@@ -7,11 +8,13 @@ mod new;
 mod run;
 mod schema;
 mod snapshot;
+mod test;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use axum::http::Method;
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use serde_json::json;
@@ -19,8 +22,9 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use zonecast_process::logging::escape;
 use zonecast_process::{CliOutput, DataDir, block_on, logging, say};
 
-use crate::admin;
 use crate::game::GameDefinition;
+use crate::scripts::GameFolder;
+use crate::{admin, scripts};
 
 const DEFAULT_LOG: &str = "info,sled=off";
 
@@ -33,6 +37,9 @@ struct Cli {
     /// Print one JSON object as the last line of standard output
     #[arg(long, global = true)]
     json: bool,
+    /// The folder of a game in TypeScript [default: this one, if it has rules/main.ts]
+    #[arg(long, global = true, value_name = "DIR", env = "ZONECAST_GAME")]
+    game: Option<PathBuf>,
     /// How to write the log
     #[arg(long, global = true, env = "ZONECAST_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -49,6 +56,14 @@ enum LogFormat {
 enum CliCommand {
     /// Run the world and a gateway in one process
     Serve(run::ServeArgs),
+    /// Run the game in this folder, and keep it up with your edits
+    Dev(run::ServeArgs),
+    /// Run the game's tests in TypeScript
+    Test(test::TestOptions),
+    /// Check that the game could start on its saved world, which may be running
+    Check(flags::GameArgs),
+    /// Have a running world or cluster run the rules in TypeScript as they are now
+    Swap(DataDir),
     /// Run the zones and their saves, for gateways to attach to
     World(run::WorldArgs),
     /// Serve clients from a world in another process, or from a cluster
@@ -95,8 +110,11 @@ fn parse() -> Cli {
     // The global flags may stand before a command.
     let first = loop {
         match words.next() {
-            Some(word) if word == "--log-format" => _ = words.next(),
-            Some(word) if word == "--json" || word.starts_with("--log-format=") => {}
+            Some(word) if word == "--log-format" || word == "--game" => _ = words.next(),
+            Some(word)
+                if word == "--json"
+                    || word.starts_with("--log-format=")
+                    || word.starts_with("--game=") => {}
             first => break first,
         }
     };
@@ -143,7 +161,7 @@ pub fn run(game: GameDefinition) -> ExitCode {
     // Each player takes a file descriptor, and the usual soft limit is 1,024.
     _ = rlimit::increase_nofile_limit(u64::MAX);
 
-    match is_sound.and_then(|()| execute(cli.command, game, cli.json)) {
+    match is_sound.and_then(|()| execute(cli.command, game, cli.game, cli.json)) {
         Ok(output) if cli.json => say(output.json),
         Ok(output) if output.text.is_empty() => {}
         Ok(output) => say(output.text),
@@ -163,28 +181,59 @@ pub fn run(game: GameDefinition) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn execute(command: CliCommand, game: GameDefinition, json: bool) -> Result<CliOutput> {
+fn execute(
+    command: CliCommand,
+    own: GameDefinition,
+    root: Option<PathBuf>,
+    json: bool,
+) -> Result<CliOutput> {
+    let (engine, is_named, root) = (own.engine.clone(), root.is_some(), root.unwrap_or(".".into()));
+    // A Rust game can have a folder of scripts too, but is more than that.
+    let is_folder = is_named || GameFolder::is_at(&root) && !root.join("Cargo.toml").exists();
+    let runs_folder = own.is_the_engines() && is_folder;
+    let folder = || GameFolder::new(&root, &engine);
+    let game = || if runs_folder { folder()?.game() } else { scripts::load(own) };
     match command {
-        CliCommand::Serve(args) => block_on(run::serve(game, args)),
-        CliCommand::World(args) => block_on(run::world(game, args)),
+        CliCommand::Dev(args) => {
+            block_on(run::dev(root.clone(), is_folder.then(folder).transpose()?, args))
+        }
+        CliCommand::Test(options) => test::run(&folder()?, &engine, options),
+        CliCommand::Check(args) => check::run(game()?, args),
+        CliCommand::Swap(data) => {
+            let script = folder()?.script()?;
+            admin::swap_rules(&data.path, &script)?;
+            Ok(CliOutput {
+                text: format!("Swapped to the rules {script}"),
+                json: json!({ "rules": script.to_string() }),
+            })
+        }
+        CliCommand::Serve(args) => block_on(run::serve(game()?, args)),
+        CliCommand::World(args) => block_on(run::world(game()?, args)),
         CliCommand::Gateway(options) => block_on(run::gateway(options)),
         CliCommand::Cluster(command) => block_on(cluster::run(command)),
         CliCommand::Snapshot(command) => snapshot::run(command),
-        CliCommand::Map(command) => map::run(command, game),
+        CliCommand::Map(command) => map::run(command, game()?),
         CliCommand::Replay(command) => {
-            let GameDefinition { name, kinds, rooms, engine, .. } = &game;
+            let GameDefinition { name, kinds, rooms, engine, .. } = &game()?;
             let game = zonecast_replay::GameRules { name, kinds, rooms, sdk: &engine.sdk };
             zonecast_replay::run(command, &game, json)
         }
         CliCommand::Bots(options) => {
+            let game = game()?;
             block_on(zonecast_bots::run(&game.scenarios, game.oldest_client, options))
         }
         #[cfg(feature = "netem")]
         CliCommand::Netem(options) => block_on(zonecast_netem::run(options)),
         #[cfg(not(feature = "netem"))]
         CliCommand::Netem { .. } => Err(crate::features::needs_feature("`netem`", "netem")),
-        CliCommand::New(options) => new::run(options, &game.engine),
-        CliCommand::Schema(options) => schema::run(&game.schema, options),
+        CliCommand::New(options) => new::run(options, &engine),
+        CliCommand::Schema(options) => {
+            ensure!(
+                !runs_folder,
+                "a page imports the types of a game in TypeScript from its rules/main.ts"
+            );
+            schema::run(&game()?.schema, options)
+        }
         CliCommand::Tune { settings, data } => {
             let body = settings.join("\n");
             admin::request(&data.path, Method::POST, "/settings", body, &mut std::io::sink())?;

@@ -1,15 +1,18 @@
 //! The `serve`, `world` and `gateway` commands: their flags, and stopping them with a signal.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use tokio::task::spawn_blocking;
-use zonecast_process::{CliOutput, DataDir, Interrupts};
+use zonecast_process::{CliOutput, Interrupts};
 
-use super::flags::{SettingsArgs, StoreUrl, WallRuleArg};
+use super::flags::{GameArgs, SettingsArgs, StoreUrl};
 use crate::embedding::Server;
 use crate::features::TLS;
 use crate::game::{GameDefinition, PreparedGame};
+use crate::scripts::GameFolder;
 use crate::settings::{Scope, Settings};
 use crate::startup::{self, GatewayConfig, Process, ServeConfig, WorldConfig};
 
@@ -18,22 +21,13 @@ const ANY_PORT: &str = "127.0.0.1:0";
 #[derive(Args)]
 struct SharedWorldArgs {
     #[command(flatten)]
-    data: DataDir,
-    /// A Tiled file, or `blank:SIDE` for an empty square of that many metres [default: the game's own maps]
-    #[arg(long, env = "ZONECAST_MAP")]
-    map: Option<String>,
+    game: GameArgs,
     /// Where to listen for the console, metrics and live snapshots
     #[arg(long, value_name = "ADDR", env = "ZONECAST_ADMIN", default_value = ANY_PORT)]
     admin: String,
-    #[command(flatten)]
-    url: StoreUrl,
     /// Where the rest of a cluster reaches this world's link [default: where that listens]
     #[arg(long, value_name = "HOST:PORT", env = "ZONECAST_ADVERTISE", requires = "store")]
     advertise: Option<String>,
-    #[command(flatten)]
-    settings: SettingsArgs,
-    #[command(flatten)]
-    walls: WallRuleArg,
 }
 
 #[derive(Args)]
@@ -53,6 +47,9 @@ pub(super) struct WorldArgs {
     /// Where to listen for gateways, and for the other worlds of a cluster
     #[arg(long, value_name = "ADDR", env = "ZONECAST_LISTEN", default_value = "127.0.0.1:7778")]
     listen: String,
+    /// Save and stop when standard input ends. It is for `dev`, which may be killed
+    #[arg(long, hide = true)]
+    until_input_ends: bool,
     #[command(flatten)]
     world: SharedWorldArgs,
 }
@@ -86,17 +83,25 @@ impl SharedWorldArgs {
         game: GameDefinition,
         settings: &Settings,
     ) -> Result<(PreparedGame, WorldConfig)> {
-        let SharedWorldArgs { data, map, admin, url, advertise, walls, .. } = self;
-        let game = PreparedGame::new(walls.apply_to(game), map.as_deref(), settings.tuning)?;
-        Ok((game, WorldConfig { data: data.path, admin: Some(admin), store: url.store, advertise }))
+        let SharedWorldArgs { game: args, admin, advertise } = self;
+        let game = args.prepare(game, settings)?;
+        Ok((
+            game,
+            WorldConfig {
+                data: args.data.path,
+                admin: Some(admin),
+                store: args.url.store,
+                advertise,
+            },
+        ))
     }
 }
 
 pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<CliOutput> {
-    let is_clustered = options.world.url.store.is_some();
+    let is_clustered = options.world.game.url.store.is_some();
     let obeys: fn(Scope) -> bool = if is_clustered { |_| true } else { |it| it != Scope::Link };
     let refusal = "is for `world`, `gateway` and clusters; `serve` alone has no link";
-    let process = stop_on_interrupt(options.world.settings.load(obeys, refusal)?, true)?;
+    let process = stop_on_interrupt(options.world.game.settings.load(obeys, refusal)?, true)?;
     let (game, world) = options.world.prepare(game, &process.settings)?;
     let link = is_clustered.then(|| options.link.unwrap_or(ANY_PORT.into()));
     let config = ServeConfig { listen: options.listen, link, world };
@@ -105,15 +110,52 @@ pub(super) async fn serve(game: GameDefinition, options: ServeArgs) -> Result<Cl
 }
 
 pub(super) async fn world(game: GameDefinition, options: WorldArgs) -> Result<CliOutput> {
-    check_links(&options.world.url)?;
+    check_links(&options.world.game.url)?;
     let settings = options
         .world
+        .game
         .settings
         .load(|scope| scope != Scope::Gateway, "is for `serve` and `gateway`")?;
     let process = stop_on_interrupt(settings, true)?;
+    if options.until_input_ends {
+        let stopping = process.stopping.clone();
+        std::thread::spawn(move || {
+            _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+            stopping.cancel();
+        });
+    }
     let (game, config) = options.world.prepare(game, &process.settings)?;
     startup::run_world(game, &options.listen, config, &process).await?;
     Ok(stopped_and_saved())
+}
+
+/// `folder` is the game's if that is in TypeScript. Otherwise `root` has a Cargo package.
+#[cfg(feature = "dev")]
+pub(super) async fn dev(
+    root: PathBuf,
+    folder: Option<GameFolder>,
+    options: ServeArgs,
+) -> Result<CliOutput> {
+    let ServeArgs { listen, world: SharedWorldArgs { game: args, admin, .. }, .. } = options;
+    anyhow::ensure!(args.url.store.is_none(), "`dev` runs one world, so it takes no --store");
+    let settings =
+        args.settings.load(|it| it != Scope::Link, "is for `world`, `gateway` and clusters")?;
+    let process = stop_on_interrupt(settings.clone(), false)?;
+    let (data, flags) = (args.data.path.clone(), args.for_world());
+    let prepare = std::sync::Arc::new(move |game| args.prepare(game, &settings));
+    crate::dev::run(
+        crate::dev::DevConfig { root, folder, listen, admin, data, flags, prepare },
+        &process,
+    )
+    .await?;
+    Ok(stopped_and_saved())
+}
+
+#[cfg(not(feature = "dev"))]
+pub(super) async fn dev(_: PathBuf, _: Option<GameFolder>, _: ServeArgs) -> Result<CliOutput> {
+    anyhow::bail!(
+        "this build lacks the `dev` feature: run the installed `zonecast dev` in the game's folder"
+    )
 }
 
 pub(super) async fn gateway(options: GatewayArgs) -> Result<CliOutput> {

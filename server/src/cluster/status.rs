@@ -109,7 +109,7 @@ pub(crate) fn text(cluster_state: &ClusterState) -> String {
         maps.entry(space.map).or_default().entry(y).or_default().push(lease_text(lease));
     }
     for (map, rows) in maps {
-        _ = match rows.values().any(|row| row.len() > WIDEST_GRID.into()) {
+        _ = match rows.values().any(|row| row.len() > usize::from(WIDEST_GRID)) {
             true => writeln!(text, "Map {map} is over {WIDEST_GRID} zones wide; --json lists them"),
             false => write!(text, "Map {map}:\n{}", columns(rows.into_values().collect())),
         };

@@ -1,7 +1,7 @@
 //! Keeps a world in its cluster. Whatever goes wrong between it and the store, the answer is the same:
 //! drop all that is not saved, and join again as a new node.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Error, Result};
@@ -13,9 +13,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use zonecast_persistence::ClusterSession;
 use zonecast_protocol::cluster::{Candidate, ClusterNodeId, ClusterState, LeaseId, Load, Role};
 use zonecast_protocol::link::proof;
-use zonecast_world::World;
 use zonecast_world::actors::SharedMember;
 use zonecast_world::cluster::{self, ClusterMember};
+use zonecast_world::{RunningScript, World};
 
 use super::data_dir::ClusterDataDir;
 use super::membership::{MembershipTracker, publish_worlds};
@@ -38,7 +38,16 @@ pub(crate) async fn start_world(
     let (tracker, zones) = (MembershipTracker::new(Role::World, registry), Gauge::default());
     registry.register("cluster_zones", "Zones whose leases this world has", zones.clone());
     let (world, store) = (WorldHandle::default(), Arc::new(config.store.clone()));
-    let mut member = WorldMember { config, resources, world, tracker, zones, former: None, dir };
+    let mut member = WorldMember {
+        config,
+        resources,
+        world,
+        tracker,
+        zones,
+        former: None,
+        script: Arc::default(),
+        dir,
+    };
     let joined = member.join().await?;
     let (world, config) = (member.world.clone(), member.config.clone());
     let host = Host::new(&member.resources, world, store, Some(config))?;
@@ -53,6 +62,8 @@ struct WorldMember {
     zones: Gauge,
     /// The node that this process last was.
     former: Option<ClusterNodeId>,
+    /// What its world last ran, so that a swap outlasts losing the store.
+    script: Arc<Mutex<Option<RunningScript>>>,
     dir: Arc<ClusterDataDir>,
 }
 
@@ -120,8 +131,13 @@ impl WorldMember {
         let member = ClusterMember::new(&membership, rules.rate(), lease, Duration::ZERO);
         let (member, session) = (SharedMember::new(member), Arc::new(session));
         let policy = resources.settings.account_policy;
-        let (world, era) =
+        let (mut world, era) =
             (World::join_cluster(rules.clone(), &membership, policy), membership.era);
+        self.script
+            .lock()
+            .iter()
+            .flat_map(|it| (**it).clone())
+            .for_each(|it| world.resume_script(it));
         let saving =
             SaveTarget::InCluster { session: session.clone(), member: member.clone(), era };
         let (run, monitor) = self.world.start_run(resources, world, saving);
@@ -182,6 +198,8 @@ impl WorldMember {
                 Err(error) => return error.into(),
             };
             publish_worlds(&state, &run.worlds);
+            let kept = self.script.clone();
+            run.query(move |world| _ = kept.lock().map(|mut it| *it = world.script().cloned()));
             let now @ HeldLeases { zones, global_shard, rooms } =
                 HeldLeases::of(ClusterNodeId(run.epoch), &state);
             if std::mem::replace(&mut held, now) != now {

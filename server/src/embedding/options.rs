@@ -66,7 +66,7 @@ impl ServerOptions {
             let refusal = "is for links between processes, and an embedded server has none";
             settings.assign(&assignment, |scope| scope != Scope::Link, refusal)?;
         }
-        let game = PreparedGame::new(game, map.as_deref(), settings.tuning)?;
+        let game = PreparedGame::new(crate::scripts::load(game)?, map.as_deref(), settings.tuning)?;
         let world = WorldConfig { data, admin, store: None, advertise: None };
         Ok((game, ServeConfig { listen, link: None, world }, Process::new(settings, true)))
     }

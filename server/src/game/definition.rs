@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use zonecast_bots::Scenarios;
 use zonecast_rooms::RoomKind;
 use zonecast_schema::Schema;
+use zonecast_scripting::Script;
 use zonecast_tiled::MapFiles;
 use zonecast_world::Kinds;
 use zonecast_world::game::Map;
@@ -21,6 +22,8 @@ pub struct GameDefinition {
     pub name: String,
     /// Its kinds of entity, and its migrations.
     pub kinds: Kinds,
+    /// The folder of its rules in TypeScript, by path, until those have been loaded.
+    pub script_files: Option<BTreeMap<String, Vec<u8>>>,
     /// Characters start on the first.
     pub maps: Vec<MapSource>,
     /// The command line's wall rule for the first Tiled map.
@@ -49,6 +52,16 @@ pub struct GameDefinition {
     pub engine: Engine,
 }
 
+impl GameDefinition {
+    /// Whether this is the engine's own program, which has the demo unless it is given another game.
+    pub(crate) fn is_the_engines(&self) -> bool {
+        self.package == Some("zonecast")
+    }
+}
+
+/// Runs the test with this index of a script of tests, on a game. The error says how it failed.
+pub type TestRunner = fn(&Script, usize, GameDefinition) -> Result<(), String>;
+
 /// Where a map comes from.
 #[derive(Clone)]
 pub enum MapSource {
@@ -59,10 +72,14 @@ pub enum MapSource {
 }
 
 /// What only the `zonecast` package has, or knows of itself.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Engine {
     /// The JavaScript SDK's files, which are served beside the page.
     pub sdk: BTreeMap<String, Vec<u8>>,
+    /// The modules that rules in TypeScript import, by their paths in the npm package.
+    pub library: BTreeMap<String, Vec<u8>>,
+    /// Present if it has the test kit.
+    pub run_test: Option<TestRunner>,
     /// Where Cargo got the package, as its build script noted it.
     pub origin: &'static str,
     /// The folder that it was built in.

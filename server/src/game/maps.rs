@@ -74,7 +74,7 @@ pub(crate) fn is_of_another_game(game: &GameDefinition, file: &Path) -> bool {
         let manifest: toml::Table = file.ancestors().find_map(manifest)?.parse().ok()?;
         manifest.get("dependencies")?.get(ENGINE).map(drop)
     };
-    game.package == Some(ENGINE) && depends_on_engine().is_some()
+    game.is_the_engines() && depends_on_engine().is_some()
 }
 
 /// Reads a file and checks it as start-up would, except that it may be private, and may lead to the

@@ -7,6 +7,6 @@ pub mod observers;
 mod prepared;
 mod services;
 
-pub use definition::{Engine, GameDefinition, MapSource};
+pub use definition::{Engine, GameDefinition, MapSource, TestRunner};
 pub(crate) use prepared::PreparedGame;
 pub use services::Services;

@@ -18,6 +18,7 @@ use crate::game::observers::GameObserver;
 use crate::game::{PreparedGame, Services};
 use crate::metrics::{LinkMeters, WorldMeters};
 use crate::routes::Routes;
+use crate::scripts;
 use crate::settings::Settings;
 use crate::storage::Backups;
 
@@ -50,6 +51,7 @@ impl Resources {
     ) -> Result<Resources> {
         let allows_registration = settings.account_policy.registration;
         let authenticator = Authenticator::start(&settings.jwt, allows_registration)?;
+        let services = Arc::new(scripts::with_services(game.services, &game.rules, settings)?);
         let info = game.rules.world_info(0, settings.netcode, game.files);
         let (has_rooms, limit_bytes) = (!game.rooms.is_empty(), settings.matches_limit_bytes);
         let backups = Backups::new(data, settings);
@@ -70,7 +72,7 @@ impl Resources {
             zone_threads: (0..settings.threads()).map(|_| Arbiter::new().handle()).collect(),
             authenticator,
             observers: game.observers.into_iter().map(|it| Arc::new(Mutex::new(it))).collect(),
-            services: Arc::new(game.services),
+            services,
             routes: game.routes,
             meters: WorldMeters::new(registry),
             rooms: has_rooms

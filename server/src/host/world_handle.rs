@@ -56,8 +56,7 @@ impl WorldHandle {
         read: impl FnOnce(&World) -> T + Send + 'static,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
-        let query = WorldCommand::Query(Box::new(|world| _ = answer.send(read(world))));
-        self.current_run()?.dispatcher.world.do_send(query);
+        self.current_run()?.query(|world| _ = answer.send(read(world)));
         answered.await.context(STOPPED)
     }
 

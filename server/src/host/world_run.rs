@@ -139,6 +139,11 @@ impl WorldRun {
         (WorldRun { epoch, era, world_id, worlds, dispatcher, ended }, monitor)
     }
 
+    /// Has `read` run on the world's thread, unless that stops first. It should be quick.
+    pub fn query(&self, read: impl FnOnce(&World) + Send + 'static) {
+        self.dispatcher.world.do_send(WorldCommand::Query(Box::new(read)));
+    }
+
     /// Drops whatever is not saved, and ends the run's matches and links.
     pub fn abandon(&self) {
         self.ended.cancel();

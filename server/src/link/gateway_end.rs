@@ -25,7 +25,7 @@ pub(crate) async fn keep_attached(
                 tracing::info!(world = address, "attached to the world");
                 has_served = true;
                 dialler.note_success();
-                let ended = relay(world_info, reader, writer, gateway).await;
+                let ended = relay(world_info, reader, writer, |it| gateway.send(it)).await;
                 gateway.send(FromWorld::Detached);
                 ended.err().unwrap_or_else(|| anyhow!("the link has ended"))
             }
@@ -58,7 +58,7 @@ pub async fn follow_world(
     }
 }
 
-async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
+pub(crate) async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
     let (mut reader, writer) = dialler.connect("gateway").await?;
     match reader.next().await? {
         ToGateway::WorldInfo(world_info) => Ok((world_info, reader, writer)),
@@ -69,18 +69,21 @@ async fn attach(dialler: &Dialler) -> Result<(Box<WorldInfo>, Reader, Writer)> {
     }
 }
 
-async fn relay(
+/// Passes messages both ways, until the link ends.
+pub(crate) async fn relay(
     world_info: Box<WorldInfo>,
     mut reader: Reader,
     writer: Writer,
-    gateway: &GatewayHandle,
+    to_gateway: impl Fn(FromWorld),
 ) -> Result<()> {
     let (queue, write) = Queue::writing_to(writer, ToWorld::Heartbeat);
-    gateway
-        .send(FromWorld::Attached(world_info.into(), Arc::new(move |request| queue.push(request))));
+    to_gateway(FromWorld::Attached(
+        world_info.into(),
+        Arc::new(move |request| queue.push(request)),
+    ));
     let read = async {
         loop {
-            gateway.send(match reader.next().await? {
+            to_gateway(match reader.next().await? {
                 ToGateway::WorldUpdate(update) => FromWorld::WorldUpdate(update),
                 ToGateway::Rooms(messages) => FromWorld::Rooms(messages),
                 ToGateway::Http(number, response) => FromWorld::Http(number, response),

@@ -6,7 +6,7 @@ mod dialler;
 #[cfg_attr(not(feature = "tls"), path = "encryption_disabled.rs")]
 mod encryption;
 pub(crate) mod framing;
-mod gateway_end;
+pub(crate) mod gateway_end;
 pub(crate) mod handshake;
 mod queue;
 mod secret;

@@ -19,7 +19,7 @@ use zonecast_protocol::http::{HttpRequest, HttpResponse};
 /// }
 /// ```
 #[derive(Clone, Debug)]
-pub struct Request(pub(super) HttpRequest);
+pub struct Request(pub(crate) HttpRequest);
 
 impl Request {
     /// Such as `GET`.

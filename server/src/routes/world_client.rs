@@ -60,22 +60,29 @@ impl WorldClient {
         to: Address<E>,
         mail: E::Mail,
     ) -> Result<T, Response> {
-        let ((answer, answered), mail) = (oneshot::channel(), Raw::of(&mail));
-        if mail.bytes().len() > MAX_MAIL_BYTES {
-            return Err(Response::text(413, format!("mail has at most {MAX_MAIL_BYTES} bytes")));
-        }
-        self.0(WorldQuery::Ask(to.id(), mail, answer));
-        let reply =
-            answered.await.map_err(|_| away())?.map_err(|reason| Response::text(409, reason))?;
+        let reply = self.ask_encoded(to.id(), Raw::of(&mail)).await?;
         Ok(reply
             .decode()
             .unwrap_or_else(|error| panic!("`{}` replied with another type: {error}", E::KIND)))
     }
 
+    pub(crate) async fn ask_encoded(&self, to: EntityId, mail: Raw) -> Result<Raw, Response> {
+        let (answer, answered) = oneshot::channel();
+        if mail.bytes().len() > MAX_MAIL_BYTES {
+            return Err(Response::text(413, format!("mail has at most {MAX_MAIL_BYTES} bytes")));
+        }
+        self.0(WorldQuery::Ask(to, mail, answer));
+        answered.await.map_err(|_| away())?.map_err(|reason| Response::text(409, reason))
+    }
+
     /// The world's one entity of a kind that is listed with `Game::singleton`.
     pub async fn singleton<E: Entity>(&self) -> Result<Address<E>, Response> {
-        let missing = || Response::text(503, format!("the world has no singleton `{}`", E::KIND));
-        self.read(|world| world.singleton(E::KIND)).await?.map(Address::new).ok_or_else(missing)
+        self.singleton_named(E::KIND.into()).await.map(Address::new)
+    }
+
+    pub(crate) async fn singleton_named(&self, kind: String) -> Result<EntityId, Response> {
+        let missing = Response::text(503, format!("the world has no singleton `{kind}`"));
+        self.read(move |world| world.singleton(&kind)).await?.ok_or(missing)
     }
 
     /// The one character that has a name, online or not.
@@ -90,11 +97,12 @@ impl WorldClient {
     /// If the field is not listed.
     pub async fn ranking(
         &self,
-        field: &'static str,
+        field: &str,
         skip: usize,
         count: usize,
     ) -> Result<Vec<Ranked>, Response> {
-        self.places(field, move |world| world.ranking(field, skip, count.min(MAX_PLACES))).await
+        self.places(field, move |world, field| world.ranking(field, skip, count.min(MAX_PLACES)))
+            .await
     }
 
     /// One character's place in that ranking.
@@ -103,10 +111,10 @@ impl WorldClient {
     /// If the field is not listed.
     pub async fn place_of(
         &self,
-        field: &'static str,
+        field: &str,
         character: EntityId,
     ) -> Result<Option<Ranked>, Response> {
-        let find = move |world: &World| {
+        let find = move |world: &World, field: &str| {
             world.ranking(field, world.count_ahead(field, character).unwrap_or(usize::MAX), 1)
         };
         Ok(self.places(field, find).await?.pop())
@@ -115,16 +123,17 @@ impl WorldClient {
     async fn places(
         &self,
         field: &str,
-        find: impl FnOnce(&World) -> Option<Vec<Ranked>> + Send + 'static,
+        find: impl FnOnce(&World, &str) -> Option<Vec<Ranked>> + Send + 'static,
     ) -> Result<Vec<Ranked>, Response> {
+        let name = field.to_owned();
         let places = self
-            .read(|world| (!world.needs_saved_scores()).then(|| find(world)))
+            .read(move |world| (!world.needs_saved_scores()).then(|| find(world, &name)))
             .await?
             .ok_or_else(away)?;
         Ok(places.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking")))
     }
 
-    async fn read<T: Send + 'static>(
+    pub(crate) async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&World) -> T + Send + 'static,
     ) -> Result<T, Response> {

@@ -63,7 +63,7 @@ pub(super) fn jwt_algorithm(text: &str) -> Result<&'static str> {
 }
 
 /// Whoever can change the keys on their way can log in as anyone.
-pub(super) fn jwks_url(text: &str) -> Result<Uri> {
+pub(super) fn outside_url(text: &str) -> Result<Uri> {
     let url = text.trim().parse::<Uri>().ok();
     let is_safe =
         |url: &Uri| match (url.scheme_str(), url.host().map(|it| it.trim_matches(['[', ']']))) {
@@ -95,6 +95,12 @@ pub(super) fn secret(text: &str) -> Result<String> {
 /// Items with commas between them.
 pub(super) fn list<T>(item: fn(&str) -> Result<T>) -> impl Fn(&str) -> Result<Vec<T>> {
     move |text| text.split(',').map(str::trim).filter(|it| !it.is_empty()).map(item).collect()
+}
+
+/// `NAME=URL`.
+pub(super) fn service_url(text: &str) -> Result<(String, Uri)> {
+    let (name, url) = text.split_once('=').context("each is a service's name, `=` and its URL")?;
+    Ok((name.trim().into(), outside_url(url)?))
 }
 
 /// As a browser writes it.

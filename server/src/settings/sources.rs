@@ -11,11 +11,12 @@ use super::values::Settings;
 
 const PREFIX: &str = "ZONECAST_";
 /// Variables that are not settings: they stand for flags, or set the log's detail.
-const OTHER_VARIABLES: [&str; 11] = [
+const OTHER_VARIABLES: [&str; 12] = [
     "ADMIN",
     "ADVERTISE",
     "CONFIG",
     "DATA",
+    "GAME",
     "LINK",
     "LISTEN",
     "LOG",
@@ -50,6 +51,12 @@ fn find(key: &str) -> Result<&'static Setting> {
 }
 
 impl Settings {
+    /// Who obeys the setting that `key=value` changes.
+    #[cfg(feature = "dev")]
+    pub fn scope_of(assignment: &str) -> Option<Scope> {
+        find(assignment.split('=').next()?.trim()).ok().map(|setting| setting.scope)
+    }
+
     fn set(&mut self, setting: &Setting, value: &str) -> Result<()> {
         setting.check_feature(value)?;
         (setting.set)(self, value).with_context(|| format!("bad value for `{}`", setting.key))

@@ -6,12 +6,12 @@ use anyhow::Result;
 use zonecast_protocol::TickRate;
 
 use super::parse::{
-    days, flag, jwks_url, jwt_algorithm, list, megabytes, network, non_empty, origin, path, prefix,
-    region, seconds, secret, whole_number,
+    days, flag, jwt_algorithm, list, megabytes, network, non_empty, origin, outside_url, path,
+    prefix, region, seconds, secret, service_url, whole_number,
 };
 use super::udp;
 use super::values::Settings;
-use crate::features::{JWT, POSTGRES, ROOMS, TLS, UDP};
+use crate::features::{JWT, POSTGRES, ROOMS, SCRIPTS, TLS, UDP};
 
 /// Who obeys a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +47,7 @@ impl Setting {
             ("jwt", _) => JWT,
             ("link" | "tls", _) => TLS,
             ("matches", "limit_mb") => ROOMS,
+            ("services", _) => SCRIPTS,
             ("udp", _) => UDP,
             _ => return Ok(()),
         };
@@ -124,12 +125,14 @@ pub(super) const TABLE: &[Setting] = &[
     text!("jwt.algorithm", World, jwt_algorithm, |s, it| s.jwt.algorithm = Some(it)),
     text!("jwt.secret", World, anyhow::Ok, |s, secret| s.jwt.secret = Some(secret.into())),
     text!("jwt.public_key", World, path, |s, path| s.jwt.public_key = Some(s.base.join(path))),
-    text!("jwt.jwks_url", World, jwks_url, |s, url| s.jwt.jwks_url = Some(url)),
+    text!("jwt.jwks_url", World, outside_url, |s, url| s.jwt.jwks_url = Some(url)),
     text!("jwt.audience", World, non_empty, |s, text| s.jwt.audience = Some(text)),
     text!("jwt.issuer", World, non_empty, |s, text| s.jwt.issuer = Some(text)),
     number!("jwt.session_hours", World, 1..=87_600, |s, n| {
         s.account_policy.jwt_seconds = u64::from(n) * 3_600;
     }),
+    text!("services.urls", World, list(service_url), |s, urls| s.service_urls = urls),
+    text!("services.token", World, secret, |s, token| s.service_token = Some(token)),
     number!("gateway.drain_s", Gateway, 0..=3_600, |s, n| s.drain = Duration::from_secs(n.into())),
     text!("tls.certificate", Gateway, path, |s, path| s.certificate = Some(s.base.join(path))),
     text!("tls.key", Gateway, path, |s, path| s.key = Some(s.base.join(path))),

@@ -23,6 +23,9 @@ pub(crate) struct Settings {
     pub limits: Limits,
     pub account_policy: AccountPolicy,
     pub jwt: JwtSettings,
+    /// Where the services that a script declares are, each by its name.
+    pub service_urls: Vec<(String, axum::http::Uri)>,
+    pub service_token: Option<String>,
     pub http: HttpConfig,
     pub certificate: Option<PathBuf>,
     pub key: Option<PathBuf>,
@@ -55,6 +58,8 @@ impl Default for Settings {
             limits: Limits::default(),
             account_policy: AccountPolicy::default(),
             jwt: JwtSettings::default(),
+            service_urls: Vec::new(),
+            service_token: None,
             http: HttpConfig::default(),
             certificate: None,
             key: None,

@@ -12,7 +12,7 @@ use zonecast_process::{listen_tcp_and_udp, reachable};
 use super::process::Process;
 
 /// A gateway that is ready to start. Whatever could be wrong with its settings has been found.
-pub(super) struct ClientPort {
+pub(crate) struct ClientPort {
     pub address: SocketAddr,
     listener: TcpListener,
     udp: Option<net::UdpConfig>,
@@ -84,7 +84,7 @@ fn limit_sockets(
 }
 
 /// Resolves if one of the gateway's workers dies, which only a bug can cause.
-pub(super) async fn wait_for_failure(gateway: &GatewayHandle) -> Error {
+pub(crate) async fn wait_for_failure(gateway: &GatewayHandle) -> Error {
     while gateway.is_running() {
         tokio::time::sleep(Duration::from_millis(500)).await;
     }

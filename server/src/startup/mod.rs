@@ -1,7 +1,7 @@
 //! Starts, runs and stops each kind of process. `world` and `gateway` are the two halves of a server, and
 //! `serve` is both together. This is the only place that chooses between links, a cluster and neither.
 
-mod client_port;
+pub(crate) mod client_port;
 mod gateway;
 mod process;
 mod serve;

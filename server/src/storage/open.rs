@@ -43,15 +43,16 @@ pub(crate) async fn open_world(
 }
 
 /// Goes through the whole store, so that the error names everything that does not fit the game.
-pub(crate) fn check_entries(
-    store: &dyn Store,
+pub(crate) fn check_entries<E: Into<anyhow::Error>>(
+    rules: &Rules,
+    entries: impl Iterator<Item = Result<SavedEntry, E>>,
     mut check: impl FnMut(SavedEntry) -> Result<(), OpenError>,
 ) -> Result<()> {
     let mut mismatches = Mismatches::default();
-    for entry in store.cut() {
-        mismatches.note(check(entry?))?;
+    for entry in entries {
+        mismatches.note(check(entry.map_err(E::into)?))?;
     }
-    Ok(mismatches.finish()?)
+    Ok(mismatches.finish(rules)?)
 }
 
 /// Migrates the saved world if it needs that, and reads it.
@@ -65,8 +66,8 @@ pub(crate) async fn load_world(
     {
         migrate(&upgrade, meta, store, backups).await?;
     }
-    let mut loader = WorldLoader::new(rules, getrandom::u64()?);
-    check_entries(store, |entry| loader.add(entry))?;
+    let mut loader = WorldLoader::new(rules.clone(), getrandom::u64()?);
+    check_entries(&rules, store.cut(), |entry| loader.add(entry))?;
     Ok(loader)
 }
 
@@ -78,7 +79,7 @@ async fn migrate(
     backups: &Backups,
 ) -> Result<()> {
     let (from, to, mut has_begun) = (meta.version, upgrade.version(), false);
-    check_entries(store, |entry| {
+    check_entries(upgrade.rules, store.cut(), |entry| {
         has_begun |= matches!(&entry, SavedEntry::Entity(record) if upgrade.has_reached(record));
         upgrade.entry(entry).map(drop)
     })?;

@@ -158,11 +158,16 @@ impl Sim {
 
     /// What enters the world, or in a cluster the one with the accounts, on its next tick.
     pub fn inputs(&mut self) -> &mut Vec<WorldInput> {
+        self.try_inputs().unwrap()
+    }
+
+    /// `None` while that world is down.
+    pub fn try_inputs(&mut self) -> Option<&mut Vec<WorldInput>> {
         if self.cluster.is_none() {
-            return &mut self.world().inline.inputs;
+            return Some(&mut self.world.as_mut()?.inline.inputs);
         }
-        let global_shard = self.holder(LeaseId::GLOBAL_SHARD).unwrap();
-        &mut self.machine(global_shard).run.as_mut().unwrap().inline.inputs
+        let global_shard = self.holder(LeaseId::GLOBAL_SHARD)?;
+        Some(&mut self.machine(global_shard).run.as_mut()?.inline.inputs)
     }
 
     pub fn pause_world(&mut self, span: Duration) {

@@ -25,7 +25,7 @@ pub(super) struct TestServer {
     pub link: LinkId,
     pub world_info: WorldInfo,
     pub recordings: Recordings,
-    rules: Arc<Rules>,
+    pub rules: Arc<Rules>,
     rooms: Vec<RoomKind>,
     disk: Image,
 }

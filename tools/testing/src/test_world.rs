@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use zonecast_client::{Error, Event, Options, Session, Status, Value};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::http::HttpRequest;
-use zonecast_protocol::saved::ServiceRequest;
+use zonecast_protocol::saved::{Envelope, EnvelopeId, ServiceRequest};
 use zonecast_protocol::{EntityId, Named, Raw};
 use zonecast_server::routes::{Questions, Response, WorldClient, WorldQuery};
 
@@ -85,12 +85,12 @@ macro_rules! example_setup {
 /// assert_eq!(world.state::<Player>(ada).gold, 1);
 /// ```
 pub struct TestWorld {
-    now: Duration,
+    pub(crate) now: Duration,
     /// The time of day at which `now` was zero.
     unix_start: u64,
-    server: TestServer,
+    pub(crate) server: TestServer,
     network: Network,
-    game: GameDefinition,
+    pub(crate) game: GameDefinition,
     /// Each character's token, and its connection unless it has left.
     characters: BTreeMap<EntityId, (String, Option<usize>)>,
     allows_panics: bool,
@@ -107,7 +107,8 @@ impl TestWorld {
     /// assert!(world.all::<Player>().is_empty());
     /// ```
     pub fn new(game: impl Into<GameDefinition>) -> TestWorld {
-        let game = game.into();
+        let game =
+            zonecast_server::scripts::load(game.into()).unwrap_or_else(|error| panic!("{error:#}"));
         let rules = maps::rules(&game, None, Tuning::default());
         let rules = rules.unwrap_or_else(|error| panic!("{error:#}"));
         let mut world = TestWorld {
@@ -235,10 +236,11 @@ impl TestWorld {
     pub fn set<S: State>(&mut self, id: EntityId, change: impl FnOnce(&mut S)) {
         let mut state = self.state(id);
         change(&mut state);
-        self.server
-            .inline
-            .inputs
-            .push(WorldInput::Zone(ZoneInput::SetFields(id, encode_state(state))));
+        self.set_fields(id, encode_state(state));
+    }
+
+    pub(crate) fn set_fields(&mut self, id: EntityId, fields: Arc<[Raw]>) {
+        self.server.inline.inputs.push(WorldInput::Zone(ZoneInput::SetFields(id, fields)));
         self.tick();
     }
 
@@ -258,10 +260,21 @@ impl TestWorld {
     /// The same on any shared map.
     #[track_caller]
     pub fn place_on<E: Entity>(&mut self, map: &str, entity: E, at: IVec2) -> EntityId {
+        self.place_fields(map, E::KIND, encode_state(entity), at)
+    }
+
+    #[track_caller]
+    pub(crate) fn place_fields(
+        &mut self,
+        map: &str,
+        kind: &str,
+        fields: Arc<[Raw]>,
+        at: IVec2,
+    ) -> EntityId {
         let world = self.server.inline.world.world_mut();
-        let id = world.check_spawn(E::KIND, map).unwrap_or_else(|mistake| panic!("{mistake}"));
+        let id = world.check_spawn(kind, map).unwrap_or_else(|mistake| panic!("{mistake}"));
         // It goes first, so that it gets the next id.
-        let spawn = ZoneInput::Spawn(E::KIND.into(), encode_state(entity), map.into(), at);
+        let spawn = ZoneInput::Spawn(kind.into(), fields, map.into(), at);
         self.server.inline.inputs.insert(0, WorldInput::Zone(spawn));
         self.tick();
         id
@@ -329,22 +342,23 @@ impl TestWorld {
         service: &str,
         mut answer: impl FnMut(Q) -> M,
     ) -> usize {
-        let waiting =
-            self.server.inline.world.world_mut().requests().filter_map(|(id, envelope)| {
-                let request = envelope
-                    .mail
-                    .decode::<ServiceRequest>()
-                    .ok()
-                    .filter(|it| it.service == service)?;
-                let request =
-                    request.request.decode().expect("the request is of the service's type");
-                Some(WorldInput::Mail(MailInput::Answer(id, Raw::of(&answer(request)))))
-            });
-        let answers: Vec<_> = waiting.collect();
+        let answer = |(id, request): (_, Raw)| {
+            let request = request.decode().expect("the request is of the service's type");
+            WorldInput::Mail(MailInput::Answer(id, Raw::of(&answer(request))))
+        };
+        let answers = Vec::from_iter(self.requests(service).into_iter().map(answer));
         let count = answers.len();
         self.server.inline.inputs.extend(answers);
         self.tick();
         count
+    }
+
+    pub(crate) fn requests(&mut self, service: &str) -> Vec<(EnvelopeId, Raw)> {
+        let of_service = |(id, envelope): (_, &Envelope)| {
+            let request = envelope.mail.decode::<ServiceRequest>().ok()?;
+            (request.service == service).then_some((id, request.request))
+        };
+        self.server.inline.world.world_mut().requests().filter_map(of_service).collect()
     }
 
     /// Sets the time of day, in seconds since 1970. It starts at noon on 1 January 2030.
@@ -398,7 +412,7 @@ impl TestWorld {
     }
 
     #[track_caller]
-    fn entity(&self, id: EntityId) -> Inspected<'_> {
+    pub(crate) fn entity(&self, id: EntityId) -> Inspected<'_> {
         let found = self.server.inline.world.entities().find(|entity| entity.id() == id);
         found.unwrap_or_else(|| panic!("entity {id} is not in the world"))
     }
@@ -423,8 +437,11 @@ impl TestWorld {
     /// assert_eq!(world.all::<Player>(), [ada, bo]);
     /// ```
     pub fn all<S: State>(&self) -> Vec<EntityId> {
-        let of_kind =
-            self.server.inline.world.entities().filter(|entity| entity.state::<S>().is_some());
+        self.all_named(S::KIND)
+    }
+
+    pub(crate) fn all_named(&self, kind: &str) -> Vec<EntityId> {
+        let of_kind = self.server.inline.world.entities().filter(|entity| entity.kind() == kind);
         let mut ids: Vec<_> = of_kind.map(Inspected::id).collect();
         ids.sort();
         ids
@@ -549,7 +566,7 @@ impl TestWorld {
     }
 
     #[track_caller]
-    fn player(&mut self, player: EntityId) -> &mut TestClient {
+    pub(crate) fn player(&mut self, player: EntityId) -> &mut TestClient {
         let connection = self.connection(player);
         self.network.players[connection].as_mut().expect("it is connected")
     }

@@ -15,6 +15,7 @@ use super::transaction::{LoginWorld, Transaction, check_name, not_allowed, unkno
 use crate::input::{Admission, SessionInput};
 use crate::limits::log_limited;
 use crate::rules;
+use crate::script::admit_login;
 
 pub(super) fn check_login(
     tx: &mut Transaction,
@@ -112,15 +113,17 @@ fn ask_game(
     name: &str,
     character: Option<EntityId>,
 ) -> Result<(), Close> {
-    let Some(hook) = tx.world.rules.login_hook.as_ref().filter(|_| !login.is_repeat) else {
+    let LoginWorld { rules, script, public, singletons } = tx.world;
+    let script = script.filter(|it| it.declaration().shape.on_login);
+    if login.is_repeat || rules.login_hook.is_none() && script.is_none() {
         return Ok(());
-    };
+    }
     let (account, subject) = match identity {
         Identity::Guest => (None, None),
         Identity::Password { name, .. } => (Some(&**name), None),
         Identity::Jwt { subject } => (None, Some(&**subject)),
     };
-    let LoginWorld { rules, public, singletons } = tx.world;
+
     let fields = |(&kind, &id)| {
         Some((&*rules.kind(kind).name, &*public.get(rules.nowhere_zone(), id)?.fields))
     };
@@ -128,11 +131,15 @@ fn ask_game(
         (login.address, &Vec::from_iter(singletons.iter().filter_map(fields)));
     let login =
         rules::Login { name, character, account, subject, address, unix_time: tx.now, singletons };
-    match catch_unwind(AssertUnwindSafe(|| hook.0(&login))) {
+    let check = || {
+        rules.login_hook.iter().try_for_each(|hook| hook.0(&login))?;
+        script.iter().try_for_each(|script| admit_login(script, rules, &login))
+    };
+    match catch_unwind(AssertUnwindSafe(check)) {
         Ok(verdict) => verdict.map_err(|refusal| not_allowed(refusal.0)),
         Err(panic) => {
             let cause = panic_message(&*panic);
-            log_limited!(error, ("login", cause), cause; "the login hook panicked, and that login is refused");
+            log_limited!(error, ("login", cause), cause; "the login hook failed, and that login is refused");
             Err(not_allowed("the game failed to check this login"))
         }
     }

@@ -10,6 +10,7 @@ use zonecast_protocol::account::{
 };
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::{Close, EntityId, KindId, Named, SessionKey};
+use zonecast_scripting::Script;
 use zonecast_text::name::{fold, is_visible};
 
 use super::store::{AccountEntry, Accounts, closest_name};
@@ -22,6 +23,7 @@ use crate::space::PublicStates;
 #[derive(Clone, Copy)]
 pub(crate) struct LoginWorld<'a> {
     pub rules: &'a RuleTables,
+    pub script: Option<&'a Script>,
     pub public: &'a PublicStates,
     pub singletons: &'a BTreeMap<KindId, EntityId>,
 }

@@ -14,6 +14,7 @@ use zonecast_protocol::{EntityId, Raw, Tick, pack};
 use super::borders::Borders;
 use crate::characters::Scores;
 use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
+use crate::rules::RunningScript;
 use crate::sessions::Sessions;
 use crate::simulation::Simulation;
 
@@ -57,6 +58,9 @@ impl Peers {
             update.states.retain(|it| sim.is_remote(it.zone));
             borders.apply_update(&mut update, sim);
             self.signals.extend(update.signals);
+            if let Some((own, other)) = sim.script.as_mut().zip(update.script) {
+                own.follow(other);
+            }
             if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
                 (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
                 (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
@@ -99,6 +103,8 @@ impl Peers {
             if plan.owners.get(&LeaseId::GLOBAL_SHARD) == Some(&peer) {
                 update.scores = mem::take(&mut scores);
             }
+            let is_due = |it: &&RunningScript| it.is_news || is_unsynced && !it.replaced.is_empty();
+            update.script = sim.script.as_ref().filter(is_due).cloned();
             if directory.has_global_shard() {
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
                 update.names = if is_unsynced { directory.names.all() } else { names.clone() };

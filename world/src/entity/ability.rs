@@ -3,20 +3,14 @@
 
 use zonecast_maths::ability::Move;
 use zonecast_protocol::schema::AbilitySchema;
-use zonecast_protocol::{Raw, Tick, pack};
+use zonecast_protocol::{Raw, Tick};
 
-use crate::game::{Character, Context};
-use crate::rules::{Outcome, State, refuse};
+use crate::handler::HandlerRun;
+use crate::rules::{Field, Outcome, Refusal, refuse};
 
 /// The motion starts on `tick`, which is in the past for one that was asked for between two worlds.
-pub(super) fn use_ability<C: Character>(
-    character: &mut C,
-    index: u8,
-    tick: Tick,
-    ctx: &mut Context<C::Mail>,
-) -> Outcome {
-    let (view, run) = (ctx.run.view.clone(), &mut *ctx.run);
-    let AbilitySchema { name, motion, cooldown, cost } = &view.rules.abilities[usize::from(index)];
+pub(super) fn start_ability(ability: &AbilitySchema, tick: Tick, run: &mut HandlerRun) -> Outcome {
+    let (view, AbilitySchema { name, motion, cooldown, .. }) = (run.view.clone(), ability);
     let mut cooldowns = run.meta.cooldowns.to_vec();
     cooldowns.retain(|(_, ready)| *ready > tick);
     if cooldowns.iter().any(|(cooling, _)| cooling == name) {
@@ -33,16 +27,19 @@ pub(super) fn use_ability<C: Character>(
     if let Move::Blink { .. } = motion {
         body.note_snap();
     }
-    cost.iter().try_for_each(|(field, amount)| pay(character, field, *amount))?;
-    character.on_ability(name, ctx)
+    Ok(())
 }
 
-fn pay<S: State>(state: &mut S, field: &str, amount: u32) -> Outcome {
-    let index = S::FIELDS.iter().position(|it| it.name == field).expect("start-up has checked it");
-    let mut bytes = Vec::new();
-    state.put_field(index, &mut bytes);
+/// The index of the field that an ability's cost comes out of, and what is left in it. `value_of` encodes a field.
+pub(crate) fn after_paying(
+    ability: &AbilitySchema,
+    fields: &[Field],
+    value_of: impl FnOnce(usize) -> Raw,
+) -> Result<Option<(usize, Raw)>, Refusal> {
+    let Some((field, amount)) = &ability.cost else { return Ok(None) };
+    let index = fields.iter().position(|it| it.name == field).expect("start-up has checked it");
     // A negative one does not decode.
-    let left = pack::decode::<u64>(&bytes).ok().and_then(|held| held.checked_sub(amount.into()));
-    let left = left.ok_or_else(|| format!("that takes {amount} {field}"))?;
-    state.set_field(index, Raw::of(&left).bytes()).map_err(|error| error.to_string().into())
+    let left =
+        value_of(index).decode::<u64>().ok().and_then(|held| held.checked_sub((*amount).into()));
+    Ok(Some((index, Raw::of(&left.ok_or_else(|| format!("that takes {amount} {field}"))?))))
 }

@@ -1,18 +1,20 @@
-//! From an [`EntityInput`] to the game's handler for it. The engine holds an entity's state without knowing
-//! its type, and this is where the type comes back.
+//! From an [`EntityInput`] to the game's handler for it, with what the engine does around that. This is the seam behind
+//! which a kind's rules are in Rust or in a script.
 
 use std::sync::Arc;
 
 use zonecast_protocol::downstream::BAD_COMMAND;
 use zonecast_protocol::saved::Topic;
-use zonecast_protocol::{PackError, Raw};
+use zonecast_protocol::schema::AbilitySchema;
+use zonecast_protocol::{EntityId, Named, PackError, Raw};
 
-use super::ability::use_ability;
+use super::ability::start_ability;
 use super::input::{EntityInput, Hook};
-use crate::game::{Character, Context, Entity};
+use crate::game::{Context, Walked};
 use crate::handler::HandlerRun;
 use crate::limits::log_limited;
-use crate::rules::{Outcome, changed_fields, refuse};
+use crate::rules::{Outcome, Refusal, refuse};
+use crate::space::Area;
 use crate::trade::TradeHandler;
 
 /// The code of one kind of entity.
@@ -20,30 +22,45 @@ use crate::trade::TradeHandler;
 pub(crate) struct KindHandlers {
     pub name: &'static str,
     pub decode: DecodeState,
-    /// Present if it trades.
+    /// Present if it trades, and its rules are in Rust.
     pub trade: Option<TradeHandler>,
 }
 
 /// Rebuilds an entity's state from its fields.
 pub(crate) type DecodeState = fn(&[Raw]) -> Result<Box<dyn Behaviour>, String>;
 
-/// An entity's state and handlers, with its type erased.
-pub(crate) trait Behaviour: Send {
-    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome;
-    fn changed_fields(&mut self, before: &[Raw]) -> Option<Arc<[Raw]>>;
+/// One of a kind's handlers, with what it is given.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum GameHandler<'a> {
+    Spawn,
+    Mail(&'a Raw),
+    Returned(&'a Raw),
+    Near(EntityId),
+    Far(EntityId),
+    Walked(Walked),
+    /// With whether the message is coming back.
+    Trade(&'a Raw, bool),
+    Command(&'a Named),
+    /// Its cost has yet to be paid.
+    Ability(&'a AbilitySchema),
+    Join,
+    Leave,
+    Enter(&'a Area),
+    Exit(&'a Area),
 }
 
-/// A state, with [`handle_common`] or [`handle_character`] for its type.
-pub(crate) struct Typed<E>(
-    pub E,
-    pub fn(&mut E, &EntityInput, KindHandlers, &mut HandlerRun) -> Outcome,
-);
+/// An entity's state and handlers, with its type erased.
+pub(crate) trait Behaviour: Send {
+    fn handle(&mut self, handler: GameHandler, kind: KindHandlers, run: &mut HandlerRun)
+    -> Outcome;
+    fn changed_fields(&mut self, before: &[Raw]) -> Option<Arc<[Raw]>>;
+}
 
 /// The engine's own kinds have no handlers.
 pub(crate) struct Inert;
 
 impl Behaviour for Inert {
-    fn handle(&mut self, _: &EntityInput, _: KindHandlers, _: &mut HandlerRun) -> Outcome {
+    fn handle(&mut self, _: GameHandler, _: KindHandlers, _: &mut HandlerRun) -> Outcome {
         refuse("this kind takes no mail")
     }
 
@@ -52,90 +69,67 @@ impl Behaviour for Inert {
     }
 }
 
-/// Runs the handlers that every kind has.
-pub(crate) fn handle_common<E: Entity>(
-    entity: &mut E,
+pub(super) fn dispatch(
+    entity: &mut dyn Behaviour,
     input: &EntityInput,
     kind: KindHandlers,
     run: &mut HandlerRun,
 ) -> Outcome {
-    let ctx = &mut Context::new(run);
-    let Some((topic, mail, is_returned)) = input.mail() else {
-        return match input {
-            EntityInput::Spawn { .. } => entity.on_spawn(ctx),
-            EntityInput::Hook(Hook::Walked(how)) => entity.on_walked(*how, ctx),
-            _ => refuse("this kind is not a player's"),
-        };
-    };
-    let foreign = |error: PackError| {
-        let cause = error.to_string();
-        log_limited!(warn, (E::KIND, &cause), kind = E::KIND, cause;
-            "an entity got mail that is not of its type");
-        format!("not this kind's mail: {error}")
-    };
-    match topic {
-        Topic::Game if is_returned => entity.on_returned(mail.decode().map_err(foreign)?, ctx),
-        Topic::Game => entity.on_mail(mail.decode().map_err(foreign)?, ctx),
-        Topic::Trade => {
-            kind.trade.ok_or("this kind does not trade")?(entity, mail, is_returned, run)
-        }
-        // The time has come for an entity that was spawned with a delay.
-        Topic::Spawn => entity.on_spawn(ctx),
-        Topic::Proximity => {
-            let player = ctx.sender().expect("a notice comes from a player");
-            if mail.decode() != Ok(true) {
-                return entity.on_far(player, ctx);
-            }
-            let players = &mut ctx.run.meta_mut().near;
-            players.insert(players.partition_point(|&other| other < player), player);
-            entity.on_near(player, ctx)
-        }
-        Topic::Service | Topic::Room | Topic::SessionCommand | Topic::Answer => {
-            unreachable!("these reach no handler")
-        }
-    }
-}
-
-impl<E: Entity> Behaviour for Typed<E> {
-    fn handle(&mut self, input: &EntityInput, kind: KindHandlers, run: &mut HandlerRun) -> Outcome {
-        self.1(&mut self.0, input, kind, run)
-    }
-
-    fn changed_fields(&mut self, before: &[Raw]) -> Option<Arc<[Raw]>> {
-        changed_fields(&mut self.0, before)
-    }
-}
-
-/// Runs those and the ones that only a player's character has.
-pub(crate) fn handle_character<C: Character>(
-    character: &mut C,
-    input: &EntityInput,
-    kind: KindHandlers,
-    run: &mut HandlerRun,
-) -> Outcome {
-    let ctx = &mut Context::new(run);
-    match input {
-        EntityInput::Command(_, command) => {
-            let command = command.decode().map_err(|error| format!("{BAD_COMMAND}{error}"))?;
-            character.on_command(command, ctx)
-        }
-        EntityInput::Hook(Hook::Join) => {
+    let handler = match (input, input.mail()) {
+        (_, Some((Topic::Game, mail, false))) => GameHandler::Mail(mail),
+        (_, Some((Topic::Game, mail, true))) => GameHandler::Returned(mail),
+        (_, Some((Topic::Trade, mail, is_returned))) => GameHandler::Trade(mail, is_returned),
+        // The second is for an entity that was spawned with a delay.
+        (EntityInput::Spawn { .. }, _) | (_, Some((Topic::Spawn, ..))) => GameHandler::Spawn,
+        (_, Some((Topic::Proximity, mail, _))) => note_proximity(mail, run),
+        (EntityInput::Timer(_) | EntityInput::Mail(_), _) => unreachable!("these reach no handler"),
+        (EntityInput::Command(_, command), _) => GameHandler::Command(command),
+        (EntityInput::Hook(Hook::Walked(how)), _) => GameHandler::Walked(*how),
+        (EntityInput::Hook(Hook::Exit(area)), _) => GameHandler::Exit(area),
+        (EntityInput::Hook(Hook::Join), _) => {
             tracing::debug!("a player has joined");
-            character.on_join(ctx)
+            GameHandler::Join
         }
-        EntityInput::Hook(Hook::Leave) => {
+        (EntityInput::Hook(Hook::Leave), _) => {
             tracing::debug!("a player has left");
-            character.on_leave(ctx)
+            GameHandler::Leave
         }
-        EntityInput::Hook(Hook::Ability(index, tick)) => use_ability(character, *index, *tick, ctx),
-        EntityInput::Hook(Hook::Exit(area)) => character.on_exit(area, ctx),
-        EntityInput::Hook(Hook::Enter(number)) => {
-            let (view, space) = (ctx.run.view.clone(), ctx.run.space);
-            let area = &view.rules.map(space).features.areas[*number as usize];
-            ctx.run.meta_mut().areas.push((area.tag.clone(), area.name.clone()));
-            character.on_enter(area, ctx)?;
-            area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance))
+        (EntityInput::Hook(Hook::Ability(index, tick)), _) => {
+            let rules = run.view.rules.clone();
+            let ability = &rules.abilities[usize::from(*index)];
+            start_ability(ability, *tick, run)?;
+            return entity.handle(GameHandler::Ability(ability), kind, run);
         }
-        _ => handle_common(character, input, kind, run),
+        (EntityInput::Hook(Hook::Enter(number)), _) => {
+            let rules = run.view.rules.clone();
+            let area = &rules.map(run.space).features.areas[*number as usize];
+            run.meta_mut().areas.push((area.tag.clone(), area.name.clone()));
+            entity.handle(GameHandler::Enter(area), kind, run)?;
+            let mut ctx = Context::<()>::new(run);
+            return area.entrance.iter().try_for_each(|entrance| ctx.travel(&area.name, entrance));
+        }
+    };
+    entity.handle(handler, kind, run)
+}
+
+fn note_proximity(notice: &Raw, run: &mut HandlerRun) -> GameHandler<'static> {
+    let player = run.sender.expect("a notice comes from a player");
+    if notice.decode() != Ok(true) {
+        return GameHandler::Far(player);
     }
+    let players = &mut run.meta_mut().near;
+    players.insert(players.partition_point(|&other| other < player), player);
+    GameHandler::Near(player)
+}
+
+/// For mail that is not of its recipient's type.
+pub(crate) fn foreign_mail(kind: &str, error: PackError) -> Refusal {
+    let cause = error.to_string();
+    log_limited!(warn, (kind, &cause), kind, cause; "an entity got mail that is not of its type");
+    format!("not this kind's mail: {error}").into()
+}
+
+/// For a command that is none of the game's.
+pub(crate) fn bad_command(error: PackError) -> Refusal {
+    format!("{BAD_COMMAND}{error}").into()
 }

@@ -83,9 +83,9 @@ impl LiveEntity {
     /// Its record at the end of `now`, with its unsaved fields too.
     pub fn inspect(&self, rules: &RuleTables, space: Space, now: Tick) -> Record {
         let record = self.clone().record(rules, space);
-        let names = rules.kind(self.kind).fields.iter().map(|field| field.name);
+
         let position = self.ground_at(now).extend(record.position.z);
-        Record { position, state: Raw::of_map(names.zip(&*self.fields)), ..record }
+        Record { position, state: rules.kind(self.kind).to_map(&self.fields), ..record }
     }
 
     pub fn delta(&mut self) -> TransformDelta {
@@ -133,7 +133,7 @@ pub(crate) fn check_record(
         return Err(vec![Mismatch::other(cause.into())]);
     }
     let timers = record.timers.iter().filter(|timer| timer.topic == Topic::Game);
-    let errors = timers.filter_map(|timer| (rules.kind(kind).check_mail)(&timer.mail).err());
+    let errors = timers.filter_map(|timer| rules.kind(kind).types.recode_mail(&timer.mail).err());
     let mut mismatches: Vec<_> =
         errors.map(|it| Mismatch::changed_mail("a timer's mail", &it)).collect();
     let restored = rules.kind(kind).restore(&record.state);

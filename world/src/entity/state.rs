@@ -6,10 +6,13 @@ use std::sync::Arc;
 use zonecast_protocol::Raw;
 use zonecast_protocol::diagnostics::panic_message;
 
-use super::dispatch::{Behaviour, KindHandlers};
+use super::dispatch::{Behaviour, KindHandlers, dispatch};
 use super::input::EntityInput;
 use crate::handler::HandlerRun;
-use crate::limits::{Exceeded, cost, log_limited, run_handler};
+use crate::limits::{Exceeded, Thrown, cost, log_limited, run_handler};
+
+/// All that a player is told of a mistake in the game.
+const FAILED: &str = "the game failed to handle this";
 
 /// A request to run one handler.
 #[derive(Debug)]
@@ -72,13 +75,17 @@ impl EntityState {
                         "a handler went past a limit and was undone");
                     let fault = || format!("a handler of {kind} {id} went past a limit: {cause}");
                     (cause.clone(), (!matches!(input, EntityInput::Command(..))).then(fault))
+                } else if let Some(Thrown(cause)) = thrown.downcast_ref() {
+                    log_limited!(error, (kind, cause), kind, id, cause; "a handler threw and was undone");
+                    run.charge(cost::PANIC);
+                    (FAILED.into(), Some(format!("a handler of {kind} {id} threw: {cause}")))
                 } else {
                     let cause = panic_message(&*thrown);
                     log_limited!(error, (kind, cause), kind, id, cause;
                         "a handler panicked and was undone");
                     run.charge(cost::PANIC);
                     let fault = format!("a handler of {kind} {id} panicked: {cause}");
-                    ("the game failed to handle this".into(), Some(fault))
+                    (FAILED.into(), Some(fault))
                 }
             }
         };
@@ -96,7 +103,7 @@ impl EntityState {
         let mut state = self.state.take().unwrap_or_else(|| {
             (handlers.decode)(fields).unwrap_or_else(|why| panic!("its state is unreadable: {why}"))
         });
-        state.handle(input, handlers, run).map_err(|refusal| refusal.0)?;
+        dispatch(&mut *state, input, handlers, run).map_err(|refusal| refusal.0)?;
 
         let changed = state.changed_fields(fields);
         self.state = Some(state);

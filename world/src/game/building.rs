@@ -12,6 +12,7 @@ use zonecast_protocol::{EntityId, Group};
 
 use super::context::Context;
 use super::entity::Entity;
+use super::spawning::NewEntity;
 use crate::handler::{HandlerEffect, encode_mail};
 use crate::limits::check_limit;
 use crate::rules::{Outcome, Refusal, TileCondition, TileEdit, refuse};
@@ -32,11 +33,16 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn build<E: Entity>(&mut self, entity: E, at: IVec2) -> Result<EntityId, Refusal> {
-        self.check_room(E::BODY, at)?;
-        if E::BODY.is_solid {
+        self.build_new(self.new_entity(entity), at)
+    }
+
+    pub(crate) fn build_new(&mut self, new: NewEntity, at: IVec2) -> Result<EntityId, Refusal> {
+        let body = self.run.view.rules.kind(new.kind).body;
+        self.check_room(body, at)?;
+        if body.is_solid {
             self.check_solid_count()?;
         }
-        Ok(self.spawn_after(Duration::ZERO, entity, at))
+        Ok(self.spawn_in(self.run.space, Duration::ZERO, new, at))
     }
 
     /// Whether a body would fit at `at`. The refusal says that it is off the map, that a wall is in the way, that

@@ -90,8 +90,12 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn send_to<E: Entity>(&mut self, to: Address<E>, mail: E::Mail, otherwise: Option<M>) {
+        self.send_or(to.id(), &mail, otherwise);
+    }
+
+    pub(crate) fn send_or(&mut self, to: EntityId, mail: &impl Serialize, otherwise: Option<M>) {
         let details = MailDetails { comes_back: comes_back(otherwise), ..MailDetails::default() };
-        self.post(to.id(), MailStage::Outward, &mail, details);
+        self.post(to, MailStage::Outward, mail, details);
     }
 
     /// Like [`Context::signal`], for a kind with a mail type of its own. [`Address`] has an example.
@@ -121,15 +125,19 @@ impl<M: Serialize> Context<'_, M> {
     ///
     /// Only a handler's first `forward` is answered.
     pub fn forward<E: Entity>(&mut self, to: Address<E>, mail: E::Mail, otherwise: Option<M>) {
+        self.forward_or(to.id(), &mail, otherwise);
+    }
+
+    pub(crate) fn forward_or(&mut self, to: EntityId, mail: &impl Serialize, otherwise: Option<M>) {
         let (comes_back, reply_to) = (comes_back(otherwise), self.run.reply_to.take());
         let refunds = std::mem::take(&mut self.run.refunds);
         check_limit(refunds.len() < MAX_REFUNDS, || {
             format!("a call is forwarded at most {MAX_REFUNDS} times with an `otherwise`")
         });
         self.post(
-            to.id(),
+            to,
             MailStage::Prompt,
-            &mail,
+            mail,
             MailDetails { comes_back, reply_to, refunds, returned: None },
         );
     }

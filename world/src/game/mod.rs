@@ -23,6 +23,7 @@ pub use self::map::Map;
 pub(crate) use self::map::MapEntity;
 pub use self::players::Channel;
 pub use self::rooms::Booking;
+pub(crate) use self::spawning::NewEntity;
 pub use crate::characters::{Found, Ranked};
 pub use crate::combat::{Lag, Ray, Seen};
 pub use crate::handler::Other;

@@ -3,7 +3,7 @@
 use glam::IVec2;
 use serde::Serialize;
 use zonecast_maths::geometry::{distance_squared, length};
-use zonecast_protocol::EntityId;
+use zonecast_protocol::{EntityId, Raw};
 
 use super::context::Context;
 use crate::characters::{Found, Ranked};
@@ -103,14 +103,18 @@ impl<M: Serialize> Context<'_, M> {
     /// # }
     /// ```
     pub fn read<E: State>(&self, id: impl Into<EntityId>) -> Option<E::Public> {
-        let (HandlerRun { view, space, .. }, id) = (&*self.run, id.into());
+        E::read_public(self.public_fields(E::KIND, id.into())?).ok()
+    }
+
+    pub(crate) fn public_fields(&self, kind: &str, id: EntityId) -> Option<&[Raw]> {
+        let HandlerRun { view, space, .. } = &*self.run;
         let state = view
             .public
             .get(view.rules.nowhere_zone(), id)
             .or_else(|| view.public.get(view.rules.zone_at(*space, self.find(id)?.position), id));
-        let state = state.filter(|it| *view.rules.kind(it.kind).name == *E::KIND)?;
+        let state = state.filter(|it| *view.rules.kind(it.kind).name == *kind)?;
         self.run.charge(cost::of_size(state.fields.iter().map(|it| it.bytes().len()).sum()));
-        E::read_public(&state.fields).ok()
+        Some(&state.fields)
     }
 
     /// The first 100 of all characters, online or not, by a field that is listed with `Game::ranking`. It is up to

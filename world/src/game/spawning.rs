@@ -1,16 +1,23 @@
 //! What a handler can do to make and remove entities.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use glam::IVec2;
 use serde::Serialize;
-use zonecast_protocol::{EntityId, Space};
+use zonecast_protocol::{EntityId, KindId, Raw, Space};
 
 use super::context::Context;
 use super::entity::Entity;
 use crate::handler::HandlerEffect;
 use crate::limits::check_limit;
-use crate::rules::{Address, Refusal, fields_of};
+use crate::rules::{Address, KindRules, Refusal, fields_of};
+
+/// An entity that a handler is about to spawn.
+pub(crate) struct NewEntity {
+    pub kind: KindId,
+    pub fields: Arc<[Raw]>,
+}
 
 impl<M: Serialize> Context<'_, M> {
     /// Makes a new entity at `at`, or at the nearest place where it can stand. A solid one goes exactly there,
@@ -46,7 +53,24 @@ impl<M: Serialize> Context<'_, M> {
     /// # Ok(()) }
     /// ```
     pub fn spawn_after<E: Entity>(&mut self, delay: Duration, entity: E, at: IVec2) -> EntityId {
-        self.spawn_in(self.run.space, delay, entity, at)
+        self.spawn_in(self.run.space, delay, self.new_entity(entity), at)
+    }
+
+    /// Like [`Context::spawn`], for a kind that has no Rust type, since its rules are in a script. `state` is a struct or
+    /// a map with any of its fields.
+    ///
+    /// ```
+    /// # use zonecast::*;
+    /// # fn handler(ctx: &mut Context<()>) {
+    /// ctx.spawn_named("chest", std::collections::BTreeMap::from([("gold", 25)]), ctx.position());
+    /// # }
+    /// ```
+    ///
+    /// # Panics
+    /// If the game has no such kind, or that has no such fields.
+    pub fn spawn_named(&mut self, kind: &str, state: impl Serialize, at: IVec2) -> EntityId {
+        let new = self.new_named(kind, &state).unwrap_or_else(|mistake| panic!("{mistake}"));
+        self.spawn_in(self.run.space, Duration::ZERO, new, at)
     }
 
     /// Like [`Context::spawn`], on a shared map. That is how an entity without a body puts one with a body in the
@@ -67,40 +91,59 @@ impl<M: Serialize> Context<'_, M> {
         at: IVec2,
     ) -> Result<EntityId, Refusal> {
         let space = self.run.view.rules.shared_map(map)?;
-        Ok(self.spawn_in(space, Duration::ZERO, entity, at))
+        Ok(self.spawn_in(space, Duration::ZERO, self.new_entity(entity), at))
     }
 
-    fn spawn_in<E: Entity>(
+    pub(super) fn new_entity<E: Entity>(&self, entity: E) -> NewEntity {
+        let kind =
+            self.run.view.rules.listed_kind(E::KIND).unwrap_or_else(|mistake| panic!("{mistake}"));
+        NewEntity { kind, fields: fields_of(entity) }
+    }
+
+    pub(crate) fn new_named(
+        &self,
+        name: &str,
+        state: &impl Serialize,
+    ) -> Result<NewEntity, String> {
+        let rules = &self.run.view.rules;
+        let (kind, fields) =
+            (rules.listed_kind(name)?, rules.fields_with(name, None, &Raw::of(state))?);
+        rules
+            .kind(kind)
+            .fields
+            .iter()
+            .zip(&*fields)
+            .for_each(|(field, value)| field.check_size(value.bytes()));
+        Ok(NewEntity { kind, fields })
+    }
+
+    pub(crate) fn spawn_in(
         &mut self,
         space: Space,
         delay: Duration,
-        entity: E,
+        NewEntity { kind, fields }: NewEntity,
         at: IVec2,
     ) -> EntityId {
         let rules = &self.run.view.rules;
-        let kind = rules.kind_named(E::KIND).filter(|&kind| !rules.kind(kind).is_singleton);
-        let kind = kind.unwrap_or_else(|| panic!("the game does not list the kind `{}`", E::KIND));
-        let has_map = space != rules.nowhere() || !E::BODY.is_on_map();
+        let &KindRules { ref name, body, is_singleton, .. } = rules.kind(kind);
+        assert!(!is_singleton, "`{name}` is a singleton, so the world has its one");
+        let has_map = space != rules.nowhere() || !body.is_on_map();
         assert!(
             has_map,
-            "an entity without a body has no map to spawn a `{}` on: use `spawn_on`",
-            E::KIND
+            "an entity without a body has no map to spawn a `{name}` on: use `spawn_on`"
         );
-        if E::BODY.is_solid && E::BODY.is_on_map() {
+        if body.is_solid && body.is_on_map() {
             // A successor takes the place of one that counts already.
             let verdict = self.check_solid_count();
             let is_allowed = verdict.is_ok() || self.run.body.is_fixed && at == self.home();
             check_limit(is_allowed, || verdict.err().map(|it| it.0).unwrap_or_default());
             if space == self.run.space && delay.is_zero() {
-                let solid = self.solid_of(E::BODY, at);
+                let solid = self.solid_of(body, at);
                 self.run.claims_mut().solids.push(solid);
             }
         }
         let (id, due) = (self.run.quota.take_id(), self.tick_after(delay));
-        let (fields, is_successor) = (
-            fields_of(entity),
-            kind == self.run.kind && space == self.run.space && at == self.home(),
-        );
+        let is_successor = kind == self.run.kind && space == self.run.space && at == self.home();
         self.run.effects.push(HandlerEffect::Spawn {
             id,
             kind,
@@ -144,8 +187,12 @@ impl<M: Serialize> Context<'_, M> {
     /// # }
     /// ```
     pub fn respawn<E: Entity>(&mut self, delay: Duration, successor: E) {
+        self.respawn_as(delay, self.new_entity(successor));
+    }
+
+    pub(crate) fn respawn_as(&mut self, delay: Duration, successor: NewEntity) {
         self.despawn();
-        self.spawn_after(delay, successor, self.home());
+        self.spawn_in(self.run.space, delay, successor, self.home());
         if let Some(HandlerEffect::Spawn { is_successor, .. }) = self.run.effects.last_mut() {
             *is_successor = true;
         }
@@ -166,9 +213,13 @@ impl<M: Serialize> Context<'_, M> {
     /// # Panics
     /// If it is not listed so.
     pub fn the<E: Entity>(&self) -> EntityId {
+        self.singleton_named(E::KIND).unwrap_or_else(|mistake| panic!("{mistake}"))
+    }
+
+    pub(crate) fn singleton_named(&self, name: &str) -> Result<EntityId, String> {
         let singletons = &self.run.view.global.singletons;
-        let id = self.run.view.rules.kind_named(E::KIND).and_then(|kind| singletons.get(&kind));
-        *id.unwrap_or_else(|| panic!("the game does not list `{}` as a singleton", E::KIND))
+        let id = self.run.view.rules.kind_named(name).and_then(|kind| singletons.get(&kind));
+        id.copied().ok_or_else(|| format!("the game does not list `{name}` as a singleton"))
     }
 
     /// The same as an [`Address`], for a singleton with a mail type of its own. [`Context::send_to`] has an example.

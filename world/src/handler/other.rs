@@ -41,7 +41,7 @@ pub struct Other {
     pub hittable: bool,
     /// Whether only some groups can see it.
     pub hidden: bool,
-    kind: Arc<str>,
+    pub(crate) kind: Arc<str>,
 }
 
 impl Other {

@@ -31,7 +31,7 @@ const CHARGED_AT_ONCE: usize = 256;
 pub(crate) const OUTSIDE: EntityId = EntityId(0);
 
 /// Something a handler did to the world beyond its own state and body.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum HandlerEffect {
     Mail(Envelope),
     Timer(Timer),
@@ -86,7 +86,7 @@ pub(crate) struct PlayerInfo {
     pub chat_rested_at: Tick,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct HandlerRun {
     pub view: Arc<WorldView>,
     pub id: EntityId,

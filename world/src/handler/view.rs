@@ -7,6 +7,7 @@ use zonecast_maths::controller::StepContext;
 use zonecast_maths::geometry::distance_squared;
 use zonecast_maths::terrain::TerrainView;
 use zonecast_protocol::{EntityId, Space, Tick, ZoneKey};
+use zonecast_scripting::Script;
 
 use crate::characters::NameIndex;
 use crate::input::GlobalState;
@@ -17,6 +18,8 @@ use crate::space::{History, Neighbour, Pose, PublicStates, Segment, ZoneHistory}
 #[derive(Clone, Debug)]
 pub(crate) struct WorldView {
     pub rules: Arc<RuleTables>,
+    /// The rules of the kinds that are not in Rust.
+    pub script: Option<Script>,
     /// The tick being run.
     pub tick: Tick,
     /// Differs between worlds and between starts, so a crash does not replay the same dice.

@@ -9,6 +9,7 @@ use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
 use crate::characters::{Leaders, NameChange, Scores};
+use crate::rules::RunningScript;
 use crate::space::{PublicState, Segment};
 
 /// What a world knows of the others, and of who has which lease.
@@ -36,6 +37,8 @@ pub struct PeerUpdate {
     pub(crate) states: Vec<ZoneStates>,
     /// For the world that has the global shard.
     pub(crate) scores: BTreeMap<EntityId, Scores>,
+    /// What it runs, if that has been swapped in.
+    pub(crate) script: Option<RunningScript>,
 }
 
 impl PeerUpdate {
@@ -52,6 +55,7 @@ impl PeerUpdate {
             && self.names.is_empty()
             && self.states.is_empty()
             && self.scores.is_empty()
+            && self.script.is_none()
     }
 }
 

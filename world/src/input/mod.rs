@@ -15,6 +15,7 @@ use zonecast_protocol::saved::{Envelope, EnvelopeId, Record};
 use zonecast_protocol::{Close, EntityId, GatewayId, Named, Raw, SessionKey, ZoneKey};
 
 use crate::characters::Ranked;
+use zonecast_scripting::Script;
 
 pub use self::accounts::{AccountTarget, Admission, Moderation, VerifiedSecrets};
 pub(crate) use self::cluster::{Ghost, GlobalState, PeerSignal, ZoneStates};
@@ -37,6 +38,8 @@ pub enum WorldInput {
     Tick(TickInput),
     /// For a world in a cluster.
     Cluster(ClusterInput),
+    /// An operator swaps the game's script for this one. The other worlds of a cluster follow.
+    Swap(Script),
 }
 
 /// An input for the accounts. They turn it into [`SessionInput`]s, so it is never recorded.

@@ -47,9 +47,12 @@ const EXTRA_ENVELOPE_SHARE: u32 = 64;
 /// Why a handler was ended at a limit.
 pub(crate) struct Exceeded(pub String);
 
+/// What a script's handler threw, with where.
+pub(crate) struct Thrown(pub String);
+
 thread_local!(static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) });
 
-/// Runs a handler. The error is an [`Exceeded`], or else what it panicked with.
+/// Runs a handler. The error is an [`Exceeded`], a [`Thrown`], or else what it panicked with.
 pub(crate) fn run_handler<T>(handler: impl FnOnce() -> T) -> std::thread::Result<T> {
     IS_IN_HANDLER.set(true);
     let result = catch_unwind(AssertUnwindSafe(handler));

@@ -26,6 +26,11 @@ pub(crate) mod cost {
     pub const TRAVEL: u32 = 200;
     pub const PANIC: u32 = 500;
 
+    /// For a script's loops and calls.
+    pub fn of_steps(steps: u32) -> u32 {
+        steps / 50
+    }
+
     /// For encoding or keeping so many bytes, or for looking through so many bodies.
     pub fn of_size(count: usize) -> u32 {
         (count / 32) as u32

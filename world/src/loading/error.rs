@@ -8,6 +8,7 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::saved::Envelope;
 
 use crate::rules::{Mismatch, list_mismatches};
+use crate::setup::Rules;
 
 /// Why a saved world cannot be run by this game.
 #[derive(Debug, thiserror::Error)]
@@ -31,10 +32,7 @@ pub enum OpenError {
         mismatches: Vec<Mismatch>,
     },
     /// All the errors of that sort.
-    #[error(
-        "the saved world cannot be loaded, and has not been changed. \
-         Say what becomes of each of these with `Game::migration`:{0}"
-    )]
+    #[error("the saved world cannot be loaded, and has not been changed. {0}")]
     Mismatches(Mismatches),
     /// The game's migrations do not lead from the saved world to the game.
     #[error("the saved world cannot be loaded: {0}")]
@@ -56,6 +54,17 @@ impl OpenError {
 /// Past this many, the rest are only counted.
 const MAX_LISTED: usize = 50;
 
+/// The names in a mismatch's fix, as a script has them.
+const IN_TYPESCRIPT: [(&str, &str); 7] = [
+    ("`Game::migration`", "a `migration()` in the game's `migrations`"),
+    ("`Game::tile`", "the game's `tiles`"),
+    ("`#[serde(default)]`", "`.default(..)`"),
+    ("`rename_kind(", "`renameKind("),
+    ("`drop_kind(", "`dropKind("),
+    ("`rename_field(", "`renameField("),
+    ("`drop_field(", "`dropField("),
+];
+
 type KindAndSubject = (Option<Arc<str>>, String);
 
 /// All that a pass over a saved world has found wrong.
@@ -64,6 +73,7 @@ pub struct Mismatches {
     /// The first case of each, and how many there are.
     found: BTreeMap<KindAndSubject, (String, u64)>,
     unlisted: u64,
+    is_scripted: bool,
 }
 
 impl Mismatches {
@@ -83,16 +93,23 @@ impl Mismatches {
         Ok(())
     }
 
-    /// Fails if anything has been noted.
-    pub fn finish(self) -> Result<(), OpenError> {
+    /// Fails if anything has been noted. The fixes are given in the language of the game's rules.
+    pub fn finish(mut self, rules: &Rules) -> Result<(), OpenError> {
+        self.is_scripted = rules.script.is_some();
         if self.found.is_empty() { Ok(()) } else { Err(OpenError::Mismatches(self)) }
     }
 }
 
 impl fmt::Display for Mismatches {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spelt = |text: &str| {
+            let spellings = IN_TYPESCRIPT.iter().filter(|_| self.is_scripted);
+            spellings
+                .fold(text.to_owned(), |text, (rust, typescript)| text.replace(rust, typescript))
+        };
+        f.write_str(&spelt("Say what becomes of each of these with `Game::migration`:"))?;
         for (first, count) in self.found.values() {
-            write!(f, "\n  - {first}")?;
+            write!(f, "\n  - {}", spelt(first))?;
             if *count > 1 {
                 write!(f, " ({} more like it)", count - 1)?;
             }

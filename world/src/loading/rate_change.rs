@@ -38,9 +38,9 @@ pub(super) fn change_mail(
     rules: &RuleTables,
     mail: &Raw,
 ) -> Result<Raw, String> {
-    let readers = rules.kinds.iter().filter(|it| (it.check_mail)(mail).is_ok());
+    let readers = rules.kinds.iter().filter(|it| it.types.recode_mail(mail).is_ok());
     let readings: Vec<_> = readers
-        .map(|kind| change_value(change, mail, kind.recode_mail))
+        .map(|kind| change_value(change, mail, |it| kind.types.recode_mail(it)))
         .collect::<Result<_, _>>()?;
     if readings.iter().any(|it| *it != readings[0]) {
         let rate = change.from.per_second();
@@ -64,7 +64,7 @@ pub(super) fn change_record(
     };
     let unreadable = |cause: String| vec![Mismatch::other(cause)];
     let recode = |(index, value)| {
-        change_value(change, value, |it| (kind.recode_field)(index, it))
+        change_value(change, value, |it| kind.types.recode_field(index, it))
             .map_err(|cause| format!("in `{}`, {cause}", kind.fields[index].name))
     };
     let fields: Result<Vec<Raw>, _> =
@@ -73,7 +73,8 @@ pub(super) fn change_record(
     for timer in &mut record.timers {
         timer.due = change.tick(timer.due);
         if timer.topic == Topic::Game {
-            timer.mail = change_value(change, &timer.mail, kind.recode_mail).map_err(unreadable)?;
+            timer.mail = change_value(change, &timer.mail, |it| kind.types.recode_mail(it))
+                .map_err(unreadable)?;
         }
     }
     record.movement =

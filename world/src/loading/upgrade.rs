@@ -34,7 +34,8 @@ pub enum Upgraded {
 /// One pass over a saved world, which gives only what the game can load.
 #[derive(Debug)]
 pub struct Upgrade<'a> {
-    rules: &'a Rules,
+    /// What it leads to.
+    pub rules: &'a Rules,
     /// The version of the world's messages.
     version: u32,
     rate_change: Option<RateChange>,
@@ -199,8 +200,8 @@ pub(crate) fn check_envelope(rules: &Rules, envelope: &Envelope) -> Result<(), O
     if envelope.topic != Topic::Game || envelope.stage == MailStage::Undelivered {
         return Ok(());
     }
-    let check = |mail: &Raw| match (rules.kind(rules.character.0).check_mail)(mail) {
-        Err(error) if !rules.kinds.iter().any(|kind| (kind.check_mail)(mail).is_ok()) => {
+    let check = |mail: &Raw| match rules.kind(rules.character.0).types.recode_mail(mail) {
+        Err(error) if !rules.kinds.iter().any(|kind| kind.types.recode_mail(mail).is_ok()) => {
             Err(OpenError::envelope(envelope, Mismatch::changed_mail("it", &error)))
         }
         _ => Ok(()),

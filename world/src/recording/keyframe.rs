@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, KindId, ZoneKey, pack};
 use crate::cluster::Cluster;
 use crate::entity::LiveEntity;
 use crate::mail::MailQueue;
-use crate::rules::Tuning;
+use crate::rules::{RunningScript, Tuning};
 use crate::sessions::Sessions;
 use crate::setup::Rules;
 use crate::simulation::{Maps, Simulation};
@@ -39,6 +39,7 @@ pub(crate) struct KeyframeWorld {
     unix_time: u64,
     sessions: Sessions,
     cluster: Option<Box<Cluster>>,
+    pub script: Option<RunningScript>,
     /// The entities that are on their way into each zone.
     arriving: EntitiesByZone,
     pub entities: EntitiesByZone,
@@ -59,6 +60,7 @@ impl KeyframeWorld {
             history,
             public,
             unix_time,
+            script: self.script,
             ..Simulation::new(rules, meta, next_id)
         };
         let directory = &mut sim.directory;
@@ -112,6 +114,7 @@ impl PendingKeyframe {
             unix_time: sim.unix_time,
             sessions: sessions.clone(),
             cluster: cluster.cloned().map(Box::new),
+            script: sim.script.clone(),
             arriving: arriving.collect(),
             entities: Vec::new(),
         };

@@ -9,8 +9,8 @@ use zonecast_maths::geometry::scale;
 use zonecast_protocol::schema::AbilitySchema;
 use zonecast_protocol::{Raw, TickRate};
 
+use super::field::Visibility;
 use super::kind::KindRules;
-use super::state::Visibility;
 use crate::space::per_tick;
 
 /// The most abilities that a game has.
@@ -120,7 +120,7 @@ impl Ability {
                 .fields
                 .iter()
                 .position(|it| it.name == field && it.visibility != Visibility::Server);
-            let takes = |index, value: Raw| (kind.check_field)(index, value.bytes()).is_ok();
+            let takes = |index, value: Raw| kind.types.read_field(index, value.bytes()).is_ok();
             if !index.is_some_and(|it| takes(it, Raw::of(&1)) && !takes(it, Raw::of(&0.5))) {
                 return Err(format!(
                     "its cost needs a `public` or `owner` field `{field}` that is a whole number"

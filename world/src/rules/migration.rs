@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zonecast_protocol::diagnostics::panic_message;
-use zonecast_protocol::pack::{self, Elements, PackError};
+use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::saved::{Meta, PlacedObjects, Record, Topic};
 use zonecast_protocol::{EntityId, Raw};
 
@@ -36,7 +36,7 @@ type EditMail = Box<dyn Fn(&Raw) -> Option<Option<Raw>> + Send + Sync>;
 #[must_use]
 pub struct Migration {
     entities: Vec<(String, Edit)>,
-    mail: Vec<EditMail>,
+    pub(crate) mail: Vec<EditMail>,
     maps: Vec<(String, String)>,
     refilled: Vec<String>,
     /// The kinds that it renames or drops.
@@ -79,10 +79,11 @@ impl Migration {
     /// # use zonecast::Migration;
     /// let migration = Migration::new().rename_kind("wolf", "beast").drop_field("beast", "howls");
     /// ```
-    pub fn rename_kind(mut self, from: &str, to: &'static str) -> Migration {
+    pub fn rename_kind(mut self, from: &str, to: &str) -> Migration {
         self.retired.push(from.into());
+        let to: Arc<str> = to.into();
         self.edit(from, move |saved| {
-            saved.kind = to.into();
+            saved.kind = to.clone();
             Ok(())
         })
     }
@@ -130,13 +131,14 @@ impl Migration {
     /// # use zonecast::Migration;
     /// let migration = Migration::new().rename_field("player", "coins", "gold");
     /// ```
-    pub fn rename_field(self, kind: &str, from: &'static str, to: &'static str) -> Migration {
+    pub fn rename_field(self, kind: &str, from: &str, to: &str) -> Migration {
+        let (from, to) = (from.to_owned(), to.to_owned());
         self.edit(kind, move |saved| {
-            let value = saved.remove(from);
-            if value.is_some() && saved.remove(to).is_some() {
+            let value = saved.remove(&from);
+            if value.is_some() && saved.remove(&to).is_some() {
                 return refuse(format!("renaming `{from}` would replace `{to}`"));
             }
-            saved.fields.extend(value.map(|value| (to.into(), value)));
+            saved.fields.extend(value.map(|value| (to.clone(), value)));
             Ok(())
         })
     }
@@ -147,9 +149,10 @@ impl Migration {
     /// # use zonecast::Migration;
     /// let migration = Migration::new().drop_field("player", "mana");
     /// ```
-    pub fn drop_field(self, kind: &str, field: &'static str) -> Migration {
+    pub fn drop_field(self, kind: &str, field: &str) -> Migration {
+        let field = field.to_owned();
         self.edit(kind, move |saved| {
-            saved.remove(field);
+            saved.remove(&field);
             Ok(())
         })
     }
@@ -258,16 +261,14 @@ pub struct Saved {
     id: EntityId,
     kind: Arc<str>,
     is_character: bool,
-    fields: Vec<(String, Raw)>,
+    pub(crate) fields: Vec<(String, Raw)>,
     deleted: bool,
 }
 
 impl Saved {
     fn of(record: &Record) -> Result<Saved, PackError> {
-        let (mut pairs, mut fields) = (Elements::of_map(record.state.bytes())?, Vec::new());
-        while !pairs.is_empty() {
-            fields.push((pairs.take("field name")?, Raw::new(pairs.raw()?)));
-        }
+        let pairs = pack::pairs(record.state.bytes())?.into_iter();
+        let fields = pairs.map(|(name, value)| (name.into(), Raw::new(value))).collect();
         let (id, kind, is_character) = (record.id, record.kind.clone(), record.character.is_some());
         Ok(Saved { id, kind, is_character, fields, deleted: false })
     }

@@ -2,12 +2,14 @@
 
 mod ability;
 mod address;
+mod field;
 mod kind;
 mod login;
 mod migration;
 mod mismatch;
 mod outcome;
 mod state;
+mod swap;
 mod tables;
 mod tiles;
 mod tracked;
@@ -15,7 +17,8 @@ mod tracked;
 pub use self::ability::Ability;
 pub(crate) use self::ability::{MAX_PERCENT, check_abilities, effect_key};
 pub use self::address::Address;
-pub(crate) use self::kind::{KindRules, MAX_TRIGGER_RADIUS};
+pub use self::field::{Field, Visibility};
+pub(crate) use self::kind::{KindRules, KindTypes, MAX_TRIGGER_RADIUS};
 pub use self::login::Login;
 pub(crate) use self::login::LoginHook;
 pub(crate) use self::migration::Migrations;
@@ -23,8 +26,9 @@ pub use self::migration::{Migration, Saved};
 pub use self::mismatch::Mismatch;
 pub(crate) use self::mismatch::list_mismatches;
 pub use self::outcome::{Outcome, Refusal, refuse};
-pub use self::state::{Field, State, Visibility};
-pub(crate) use self::state::{changed_fields, copy_of, fields_of, recode_field, state_from};
+pub use self::state::State;
+pub(crate) use self::state::{RustTypes, changed_fields, copy_of, fields_of, state_from};
+pub use self::swap::RunningScript;
 pub(crate) use self::tables::{NOWHERE, NewCharacter};
 pub use self::tables::{RuleTables, RulesError, Tuning};
 pub(crate) use self::tiles::{

@@ -1,11 +1,15 @@
 //! An entity's game state, as the engine sees it: a list of separately encoded fields.
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use serde::de::SeqAccess;
-use zonecast_protocol::{PackError, Raw};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, SeqAccess};
+use zonecast_protocol::{PackError, Raw, pack};
 
-use crate::limits::{MAX_FIELD_BYTES, MAX_SHOWN_BYTES, check_size};
+use super::field::Field;
+use super::kind::KindTypes;
 
 /// The state of one kind of entity. Derive it; do not implement it by hand.
 ///
@@ -60,36 +64,13 @@ pub trait State: Default + Send + 'static {
     fn read_shown<'de, A: SeqAccess<'de>>(index: usize, from: A) -> Result<(), A::Error>;
 }
 
-/// One field of a [`State`].
-#[derive(Clone, Copy, Debug)]
-pub struct Field {
-    /// Its name, in saves and for clients.
-    pub name: &'static str,
-    /// Who is sent it.
-    pub visibility: Visibility,
-    /// Whether it outlives a restart or a logout.
-    pub saved: bool,
-}
-
-/// Who is sent a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Visibility {
-    /// Everyone who sees the entity.
-    Public,
-    /// Its player.
-    Owner,
-    /// Nobody.
-    Server,
-}
-
 /// Gives a field its own encoding back, so that nothing is saved that could not be loaded.
 ///
 /// # Panics
 /// If it does not decode, or outside a handler, if it is too large.
 fn accept_field<S: State>(state: &mut S, index: usize, bytes: &[u8]) {
-    let Field { name, visibility, .. } = S::FIELDS[index];
-    let limit = if visibility == Visibility::Server { MAX_FIELD_BYTES } else { MAX_SHOWN_BYTES };
-    check_size(name, bytes.len(), limit);
+    let field @ Field { name, .. } = S::FIELDS[index];
+    field.check_size(bytes);
     if let Err(error) = state.set_field(index, bytes) {
         panic!("field `{name}` of `{}` could not be read back: {error}", S::KIND);
     }
@@ -128,12 +109,30 @@ pub(crate) fn fields_of<S: State>(mut state: S) -> Arc<[Raw]> {
     (0..S::FIELDS.len()).map(encode).collect()
 }
 
-/// A field's value, after it has been decoded and encoded again.
-pub(crate) fn recode_field<S: State>(index: usize, value: &Raw) -> Result<Raw, PackError> {
-    let (mut state, mut bytes) = (S::default(), Vec::new());
-    state.set_field(index, value.bytes())?;
-    state.put_field(index, &mut bytes);
-    Ok(Raw::new(&bytes))
+/// The types of a kind whose state is `S`, and whose mail is `M`.
+pub(crate) struct RustTypes<S, M>(pub PhantomData<fn() -> (S, M)>);
+
+impl<S: State, M> fmt::Debug for RustTypes<S, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(S::KIND)
+    }
+}
+
+impl<S: State, M: Serialize + DeserializeOwned> KindTypes for RustTypes<S, M> {
+    fn read_field(&self, index: usize, bytes: &[u8]) -> Result<Raw, PackError> {
+        S::check_field(index, bytes).map(|()| Raw::new(bytes))
+    }
+
+    fn recode_field(&self, index: usize, value: &Raw) -> Result<Raw, PackError> {
+        let (mut state, mut bytes) = (S::default(), Vec::new());
+        state.set_field(index, value.bytes())?;
+        state.put_field(index, &mut bytes);
+        Ok(Raw::new(&bytes))
+    }
+
+    fn recode_mail(&self, mail: &Raw) -> Result<Raw, PackError> {
+        pack::decode_whole::<M>(mail.bytes()).map(|it| Raw::of(&it))
+    }
 }
 
 /// The error names the field that did not decode.

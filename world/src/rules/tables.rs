@@ -15,17 +15,17 @@ use zonecast_protocol::saved::{PlacedObjects, Record};
 use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
 use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key, pack};
 
+use super::field::Visibility;
 use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
 use super::login::LoginHook;
 use super::migration::Migrations;
-use super::state::Visibility;
 use crate::space::{BodyState, MapRules, Placed, Presence, metres, solid_shape};
 
 /// The map on which entities without a body are kept. No player goes there.
 pub(crate) const NOWHERE: &str = "nowhere";
 
-/// Makes a new character's fields from its name.
-pub(crate) type NewCharacter = fn(&str) -> Arc<[Raw]>;
+/// Makes a new character's fields from its name. Without it, they start with their defaults.
+pub(crate) type NewCharacter = Option<fn(&str) -> Arc<[Raw]>>;
 
 /// The operator's settings that the simulation obeys.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -104,6 +104,27 @@ pub struct RuleTables {
 }
 
 impl RuleTables {
+    pub(crate) fn new_character(&self, name: &str) -> Arc<[Raw]> {
+        let (kind, make) = self.character;
+        make.map_or_else(|| self.kind(kind).defaults.clone(), |make| make(name))
+    }
+
+    /// All the fields of a kind, for a test: those in the map `changes`, and else those of `base` or the defaults.
+    pub fn fields_with(
+        &self,
+        kind: &str,
+        base: Option<&[Raw]>,
+        changes: &Raw,
+    ) -> Result<Arc<[Raw]>, String> {
+        let kind = self.kind(self.listed_kind(kind)?);
+        kind.with_map(base.unwrap_or(&kind.defaults), changes)
+    }
+
+    pub(crate) fn listed_kind(&self, name: &str) -> Result<KindId, String> {
+        let kind = self.kind_named(name).filter(|&kind| Some(kind) != self.tiles_kind);
+        kind.ok_or_else(|| format!("the game does not list the kind `{name}`"))
+    }
+
     /// The map of this name and the point of this entrance, which is `None` for any of its starts.
     pub(crate) fn destination(
         &self,

@@ -10,9 +10,9 @@ use zonecast_maths::tiles::{SquareTiles, TileGrid};
 use zonecast_protocol::schema::TILES_KIND;
 use zonecast_protocol::{EntityId, PackError, Raw, pack};
 
-use super::kind::KindRules;
+use super::field::{Field, Visibility};
+use super::kind::{KindRules, KindTypes};
 use super::mismatch::Mismatch;
-use super::state::{Field, Visibility};
 use crate::space::Body;
 
 pub(crate) const SQUARE_FIELD: usize = 0;
@@ -36,6 +36,24 @@ pub(crate) struct TileCondition {
     pub if_not: Raw,
 }
 
+#[derive(Debug)]
+struct TileTypes;
+
+impl KindTypes for TileTypes {
+    fn read_field(&self, index: usize, bytes: &[u8]) -> Result<Raw, PackError> {
+        match index {
+            SQUARE_FIELD => pack::decode_whole::<IVec2>(bytes).map(drop),
+            TILES_FIELD => pack::decode_whole::<SquareTiles>(bytes).map(drop),
+            _ => pack::decode_whole::<Option<TileEdit>>(bytes).map(drop),
+        }?;
+        Ok(Raw::new(bytes))
+    }
+
+    fn recode_mail(&self, _: &Raw) -> Result<Raw, PackError> {
+        Err(PackError::Shape("tiles take no mail".into()))
+    }
+}
+
 pub(crate) fn tiles_kind() -> KindRules {
     const FIELDS: &[Field] = &[
         Field { name: "square", visibility: Visibility::Public, saved: true },
@@ -47,14 +65,7 @@ pub(crate) fn tiles_kind() -> KindRules {
         fields: FIELDS,
         body: Body::new().hittable(false),
         defaults: square_fields(IVec2::ZERO, &SquareTiles::new(), None).into(),
-        check_field: |index, bytes| match index {
-            SQUARE_FIELD => pack::decode_whole::<IVec2>(bytes).map(drop),
-            TILES_FIELD => pack::decode_whole::<SquareTiles>(bytes).map(drop),
-            _ => pack::decode_whole::<Option<TileEdit>>(bytes).map(drop),
-        },
-        check_mail: |_| Err(PackError::Shape("tiles take no mail".into())),
-        recode_field: |_, value| Ok(value.clone()),
-        recode_mail: |mail| Ok(mail.clone()),
+        types: std::sync::Arc::new(TileTypes),
         is_trader: false,
         trigger_radius: 0,
         is_singleton: false,

@@ -1,7 +1,7 @@
 //! A character's life cycle: creating one, restoring one from its record, deleting one, and an operator's
 //! move of one, whether it is live or offline.
 
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use glam::IVec2;
@@ -30,11 +30,12 @@ pub(super) fn find_or_create(
         return Ok(id);
     }
     let name = admission.new_name.as_deref().ok_or_else(character_deleted)?;
-    let ((kind, create), space, token) = (sim.rules.character, Space::default(), admission.key);
-    let fields = catch_unwind(|| create(name)).map_err(|panic| {
-        tracing::error!(name, cause = panic_message(&*panic), "making a character panicked");
-        Close::new(Close::BAD_NAME, "the game could not make a character of this name")
-    })?;
+    let (kind, space, token) = (sim.rules.character.0, Space::default(), admission.key);
+    let fields =
+        catch_unwind(AssertUnwindSafe(|| sim.rules.new_character(name))).map_err(|panic| {
+            tracing::error!(name, cause = panic_message(&*panic), "making a character panicked");
+            Close::new(Close::BAD_NAME, "the game could not make a character of this name")
+        })?;
     let id = sim.directory.new_id();
     let at = sim.start_point(space, id, sim.rules.movement(kind).radius);
     let mut entity = LiveEntity::new(&sim.rules, space, id, kind, fields, at);

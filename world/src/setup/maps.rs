@@ -119,19 +119,11 @@ fn resolve(
     if !kind.body.is_on_map() {
         return Err(format!("it places a `{name}`, which has no body"));
     }
-    let mut values = kind.defaults.to_vec();
-    for (field, value) in fields {
-        let index = kind.fields.iter().position(|known| known.name == field).ok_or_else(|| {
-            let known: Vec<_> = kind.fields.iter().map(|known| known.name).collect();
-            format!("a `{name}` has no field `{field}`, only: {}", known.join(", "))
-        })?;
-        (kind.check_field)(index, value.bytes())
-            .map_err(|error| format!("field `{field}` does not fit its type: {error}"))?;
-        values[index] = value.clone();
-    }
+    let values = fields.iter().map(|(name, value)| (&**name, value.bytes()));
+    let values = kind.with_fields(&kind.defaults, values)?;
     let mut properties =
         Vec::from_iter(fields.iter().map(|(name, value)| (name.clone(), xxh3_64(value.bytes()))));
     properties.sort_unstable();
     let object = object.map(|id| MapObject { id, kind: kind.name.clone(), at: *at, properties });
-    Ok(Placed { kind: id, fields: values.into(), at: *at, object })
+    Ok(Placed { kind: id, fields: values, at: *at, object })
 }

@@ -2,22 +2,26 @@
 //! against each other and its maps, which makes `Rules`.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use zonecast_maths::tiles::Tile;
 use zonecast_protocol::link::Netcode;
 use zonecast_protocol::schema::TILES_KIND;
-use zonecast_protocol::{KindId, Raw, TickRate, pack};
+use zonecast_protocol::{KindId, Raw, TickRate};
+use zonecast_scripting::Script;
+use zonecast_scripting::declaration::Shape;
 
 use super::maps::add_maps;
 use crate::entity::{DecodeState, Inert, KindHandlers, Typed, handle_character, handle_common};
 use crate::game::{Character, Entity, Map};
 use crate::rules::{
     Ability, KindRules, Login, LoginHook, MAX_TRIGGER_RADIUS, Migration, Migrations, NewCharacter,
-    Outcome, RuleTables, RulesError, Tuning, check_abilities, fields_of, recode_field, state_from,
+    Outcome, RuleTables, RulesError, RustTypes, Tuning, check_abilities, fields_of, state_from,
     tiles_kind,
 };
-use crate::trade::{TradeHandler, Trader, handle_trade_message, saves_its_trade};
+use crate::script;
+use crate::trade::{TradeHandler, Trader, saves_its_trade, trade_handler};
 
 /// A game's kinds of entity, and the migrations that led to them, as it lists them.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +36,7 @@ pub struct Kinds {
     /// Each with the types of the mail that it makes.
     rooms: Vec<(String, Vec<TypeId>)>,
     character_mail: Option<TypeId>,
-    abilities: &'static [Ability],
+    abilities: Vec<Ability>,
     tiles: Vec<(String, Tile)>,
     rankings: Vec<String>,
     login_hook: Option<LoginHook>,
@@ -40,6 +44,8 @@ pub struct Kinds {
     pub shown_areas: Vec<String>,
     /// The game's choice of ticks a second, which [`Tuning`] can overrule.
     pub tick_rate: Option<u32>,
+    /// What it declares is added to all the above when the rules are built.
+    pub script: Option<Script>,
 }
 
 impl Kinds {
@@ -50,10 +56,7 @@ impl Kinds {
             fields: E::FIELDS,
             body: E::BODY,
             defaults: fields_of(E::default()),
-            check_field: E::check_field,
-            check_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(drop),
-            recode_field: recode_field::<E>,
-            recode_mail: |mail| pack::decode_whole::<E::Mail>(mail.bytes()).map(|it| Raw::of(&it)),
+            types: Arc::new(RustTypes::<E, E::Mail>(PhantomData)),
             is_trader: false,
             trigger_radius: E::SENSES.clamp(0, MAX_TRIGGER_RADIUS),
             is_singleton: false,
@@ -68,8 +71,9 @@ impl Kinds {
 
     /// Adds the kind that new players get.
     pub fn add_character<C: Character>(&mut self) {
-        (self.character_mail, self.abilities) = (Some(TypeId::of::<C::Mail>()), C::ABILITIES);
-        self.character = Some((self.all.len() as KindId, |name| fields_of(C::new(name))));
+        (self.character_mail, self.abilities) =
+            (Some(TypeId::of::<C::Mail>()), C::ABILITIES.into());
+        self.character = Some((self.all.len() as KindId, Some(|name| fields_of(C::new(name)))));
         self.push::<C>(|fields| Ok(Box::new(Typed(state_from::<C>(fields)?, handle_character))));
     }
 
@@ -91,7 +95,8 @@ impl Kinds {
 
     /// The names of those.
     pub fn tile_names(&self) -> impl Iterator<Item = &str> {
-        self.tiles.iter().map(|(name, _)| &**name)
+        let scripted = self.shape().into_iter().flat_map(|it| &it.tiles).map(|it| &*it.name);
+        self.tiles.iter().map(|(name, _)| &**name).chain(scripted)
     }
 
     /// Ranks all characters by a field.
@@ -113,12 +118,50 @@ impl Kinds {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let players = self.character.map(|(kind, _)| usize::from(kind));
         let others = self.all.iter().enumerate().filter(move |(index, _)| Some(*index) != players);
-        others.map(|(_, kind)| &*kind.name)
+        let scripted =
+            self.shape().into_iter().flat_map(|it| &it.kinds).filter(|it| !it.is_character);
+        others.map(|(_, kind)| &*kind.name).chain(scripted.map(|it| &*it.name))
+    }
+
+    fn shape(&self) -> Option<&Shape> {
+        Some(&self.script.as_ref()?.declaration().shape)
+    }
+
+    /// Adds what its script declares, if it has one.
+    fn with_scripted(mut self) -> Result<Kinds, String> {
+        let Some(script) = self.script.clone() else { return Ok(self) };
+        let shape = &script.declaration().shape;
+        for kind in &shape.kinds {
+            let (rules, handlers) = script::kind_of(kind, shape)?;
+            if kind.is_character {
+                if self.character.replace((self.all.len() as KindId, None)).is_some() {
+                    return Err("the players' kind is both in Rust and in the script".into());
+                }
+                self.abilities =
+                    kind.abilities.iter().map(script::ability_of).collect::<Result<_, _>>()?;
+            }
+            self.all.push(rules);
+            self.handlers.push(handlers);
+        }
+        if !shape.migrations.is_empty() {
+            shape
+                .migrations
+                .iter()
+                .for_each(|it| self.add_migration(it.number, script::migration_of(it, &script)));
+            self.migrations.0.sort_by_key(|(number, _)| *number);
+        }
+        self.tiles.extend(shape.tiles.iter().map(|it| (it.name.clone(), script::tile_of(it))));
+        self.shown_areas.extend(shape.show_areas.iter().cloned());
+        self.rankings.extend(shape.rankings.iter().cloned());
+        self.services.extend(shape.services.iter().map(|it| it.name.clone()));
+        self.rooms.extend(shape.rooms.iter().map(|it| (it.name.clone(), Vec::new())));
+        self.tick_rate = self.tick_rate.or(shape.tick_rate);
+        Ok(self)
     }
 
     /// Lets a kind trade.
     pub fn add_trader<T: Trader>(&mut self) {
-        self.traders.push((T::KIND, handle_trade_message::<T>, saves_its_trade::<T>()));
+        self.traders.push((T::KIND, trade_handler::<T>(), saves_its_trade::<T>()));
     }
 
     /// Adds the next migration.
@@ -133,6 +176,8 @@ pub struct Rules {
     pub(crate) tables: Arc<RuleTables>,
     /// By kind.
     pub(crate) handlers: Arc<[KindHandlers]>,
+    /// The script that a world starts with.
+    pub script: Option<Script>,
 }
 
 impl std::ops::Deref for Rules {
@@ -151,17 +196,19 @@ impl Rules {
         maps: Vec<Map>,
         tuning: Tuning,
     ) -> Result<Rules, RulesError> {
-        let (tiles, shown_areas) = (kinds.tiles.clone(), kinds.shown_areas.clone());
-        Rules::build(game, kinds, tuning, |rules| add_maps(rules, maps, tiles, &shown_areas))
-            .map_err(RulesError)
+        Rules::build(game, kinds, tuning, |rules, tiles, shown_areas| {
+            add_maps(rules, maps, tiles, shown_areas)
+        })
+        .map_err(RulesError)
     }
 
     pub(crate) fn build(
         game: &str,
-        mut kinds: Kinds,
+        kinds: Kinds,
         tuning: Tuning,
-        add_maps: impl FnOnce(&mut RuleTables) -> Result<(), String>,
+        add_maps: impl FnOnce(&mut RuleTables, Vec<(String, Tile)>, &[String]) -> Result<(), String>,
     ) -> Result<Rules, String> {
+        let mut kinds = kinds.with_scripted()?;
         let chosen =
             |ticks| TickRate::new(ticks).ok_or(format!("the tick rate is 10 to 60, not {ticks}"));
         let has_tiles = !kinds.tiles.is_empty();
@@ -198,7 +245,7 @@ impl Rules {
                 return Err(format!("the game has two rooms named `{name}`"));
             }
         }
-        let is_foreign = |mail: &TypeId| Some(*mail) != kinds.character_mail;
+        let is_foreign = |mail: &TypeId| kinds.character_mail.is_some_and(|own| own != *mail);
         if let Some((name, _)) = kinds.rooms.iter().find(|(_, mail)| mail.iter().any(is_foreign)) {
             return Err(format!("room `{name}` makes mail that is not the players' `Mail`"));
         }
@@ -223,7 +270,7 @@ impl Rules {
             ));
         }
         rules.abilities =
-            check_abilities(kinds.abilities, rules.kind(rules.character.0), rules.rate)?;
+            check_abilities(&kinds.abilities, rules.kind(rules.character.0), rules.rate)?;
         let ranked =
             kinds.rankings.iter().map(|field| ranked_field(rules.kind(rules.character.0), field));
         rules.rankings = ranked.collect::<Result<_, _>>()?;
@@ -238,15 +285,15 @@ impl Rules {
             rules.kinds[usize::from(kind)].is_trader = true;
             kinds.handlers[usize::from(kind)].trade = Some(handler);
         }
-        add_maps(&mut rules)?;
-        Ok(Rules { tables: Arc::new(rules), handlers: kinds.handlers.into() })
+        add_maps(&mut rules, kinds.tiles, &kinds.shown_areas)?;
+        Ok(Rules { tables: Arc::new(rules), handlers: kinds.handlers.into(), script: kinds.script })
     }
 }
 
 fn ranked_field(players: &KindRules, name: &str) -> Result<usize, String> {
     let index = players.fields.iter().position(|field| field.name == name && field.saved);
     let is_whole_number = |&index: &usize| {
-        let reads = |value: Raw| (players.check_field)(index, value.bytes()).is_ok();
+        let reads = |value: Raw| players.types.read_field(index, value.bytes()).is_ok();
         reads(Raw::of(&1)) && !reads(Raw::of(&0.5)) && !reads(Raw::nil())
     };
     let mistake = || {

@@ -25,6 +25,7 @@ pub(crate) use self::maps::Maps;
 use crate::entity::LiveEntity;
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::mail::MailQueue;
+use crate::rules::RunningScript;
 use crate::setup::Rules;
 use crate::space::{History, Placed, PublicState, PublicStates, Segment};
 use crate::zone::{FactLog, ZoneInbox, ZoneReport, ZoneScheduler};
@@ -54,6 +55,7 @@ enum OperatorEvent {
 #[derive(Debug)]
 pub(crate) struct Simulation {
     pub rules: Arc<Rules>,
+    pub script: Option<RunningScript>,
     pub directory: EntityDirectory,
     pub zones: ZoneScheduler,
     pub maps: Maps,
@@ -75,6 +77,7 @@ impl Simulation {
         let directory = EntityDirectory { next_id, ..EntityDirectory::default() };
         let commits = Commits::new(meta, rules.rate);
         Simulation {
+            script: rules.script.clone().map(RunningScript::new),
             rules,
             directory,
             zones,

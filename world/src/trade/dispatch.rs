@@ -7,21 +7,30 @@ use zonecast_protocol::{EntityId, Raw, pack};
 
 use super::settlement::{collect_owed, complete_trade, pay_first, pay_second, take_back};
 use super::state::{TradeCause, TradeMessage, TradeOffer, TradeOutcome};
-use super::trader::Trader;
-use crate::game::Context;
+use super::trader::{Party, Trader};
 use crate::handler::HandlerRun;
 use crate::rules::{Outcome, fields_of, refuse};
 
 /// Handles a message for an entity whose type has been erased.
 pub(crate) type TradeHandler = fn(&mut dyn Any, &Raw, bool, &mut HandlerRun) -> Outcome;
 
-pub(crate) fn handle_trade_message<T: Trader>(
-    entity: &mut dyn Any,
+pub(crate) fn trade_handler<T: Trader>() -> TradeHandler {
+    |entity, message, returned, run| {
+        handle_trade_message::<T>(
+            entity.downcast_mut().expect("a kind has one type"),
+            message,
+            returned,
+            run,
+        )
+    }
+}
+
+pub(crate) fn handle_trade_message<T: Party>(
+    trader: &mut T,
     message: &Raw,
     returned: bool,
     run: &mut HandlerRun,
 ) -> Outcome {
-    let trader: &mut T = entity.downcast_mut().expect("a kind has one type");
     let from = run.sender.unwrap_or(run.id);
     let trade = trader.trade_mut();
     match (pack::decode_whole(message.bytes()), returned) {
@@ -48,7 +57,7 @@ pub(crate) fn handle_trade_message<T: Trader>(
     Ok(())
 }
 
-fn receive_offer<T: Trader>(
+fn receive_offer<T: Party>(
     trader: &mut T,
     from: EntityId,
     offer: TradeOffer<T::Goods>,
@@ -66,16 +75,16 @@ fn receive_offer<T: Trader>(
         }
     }
     trader.trade_mut().open_table(from, run)?.theirs = Some(offer);
-    trader.on_offer(from, &mut Context::new(run))
+    trader.on_offer(from, run)
 }
 
 /// Why `from` may not open a trade with this side, if it may not.
-fn refusal_cause<T: Trader>(
+fn refusal_cause<T: Party>(
     trader: &mut T,
     from: EntityId,
     run: &mut HandlerRun,
 ) -> Option<TradeCause> {
-    if !trader.welcomes(from, &Context::new(run)) {
+    if !trader.welcomes(from, run) {
         return Some(TradeCause::Unwelcome);
     }
     let trade = trader.trade_mut();
@@ -85,7 +94,7 @@ fn refusal_cause<T: Trader>(
 /// Whether `T` keeps its `Trade` in a saved field. Otherwise a crash could lose what was paid.
 pub(crate) fn saves_its_trade<T: Trader>() -> bool {
     let mut changed = T::default();
-    changed.trade_mut().offers += 1;
+    Party::trade_mut(&mut changed).offers += 1;
     let (before, after) = (fields_of(T::default()), fields_of(changed));
     T::FIELDS.iter().enumerate().any(|(index, field)| field.saved && before[index] != after[index])
 }

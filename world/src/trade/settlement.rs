@@ -7,10 +7,9 @@ use zonecast_protocol::saved::MailStage;
 
 use super::negotiation::set_poll_timer;
 use super::state::{OpenTrade, Owed, Terms, Trade, TradeMessage, TradeOutcome};
-use super::trader::Trader;
-use crate::game::Context;
+use super::trader::Party;
 use crate::handler::HandlerRun;
-use crate::rules::{Outcome, copy_of};
+use crate::rules::Outcome;
 
 /// What the table's two sides would give, this side's first.
 fn goods<G: Clone>(table: &OpenTrade<G>) -> (G, G) {
@@ -18,7 +17,7 @@ fn goods<G: Clone>(table: &OpenTrade<G>) -> (G, G) {
     (mine.goods.clone(), theirs.goods.clone())
 }
 
-pub(super) fn pay_first<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outcome {
+pub(super) fn pay_first<T: Party>(trader: &mut T, run: &mut HandlerRun) -> Outcome {
     let agreed = |table: &&mut OpenTrade<_>| table.confirmed && table.they_confirmed && !table.paid;
     let Some(table) = trader.trade_mut().table.as_mut().filter(agreed) else { return Ok(()) };
     table.paid = true;
@@ -26,10 +25,10 @@ pub(super) fn pay_first<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outc
     TradeMessage::Settle(terms.for_the_other_side()).send(table.with, MailStage::Prompt, run);
     let (mine, theirs) = goods(table);
     trader.pay(&mine)?;
-    copy_of(trader).receive(theirs)
+    trader.copy().receive(theirs)
 }
 
-pub(super) fn pay_second<T: Trader>(
+pub(super) fn pay_second<T: Party>(
     trader: &mut T,
     from: EntityId,
     terms: Terms,
@@ -42,7 +41,7 @@ pub(super) fn pay_second<T: Trader>(
     let (mine, theirs) = goods(&table.filter(agreed).ok_or("these terms no longer stand")?);
     trader.pay(&mine)?;
     trader.receive(theirs.clone())?;
-    trader.on_traded(from, &mine, &theirs, &mut Context::new(run));
+    trader.on_traded(from, &mine, &theirs, run)?;
     TradeMessage::Settled.send(from, MailStage::Outward, run);
     Ok(())
 }
@@ -75,11 +74,11 @@ fn end_after_paying<G: Clone>(
     goods(&trade.end(how, None).filter(|table| table.paid).expect("nothing else ends a paid table"))
 }
 
-pub(super) fn collect_owed<T: Trader>(trader: &mut T, run: &mut HandlerRun) -> Outcome {
+pub(super) fn collect_owed<T: Party>(trader: &mut T, run: &mut HandlerRun) -> Outcome {
     let Some(Owed { goods, bought }) = trader.trade_mut().owed.take() else { return Ok(()) };
     trader.receive(goods.clone())?;
     if let Some((with, paid)) = bought {
-        trader.on_traded(with, &paid, &goods, &mut Context::new(run));
+        trader.on_traded(with, &paid, &goods, run)?;
     }
     Ok(())
 }

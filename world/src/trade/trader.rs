@@ -235,10 +235,69 @@ pub enum TradeStep<G> {
     Cancel,
 }
 
+/// One side of a trade, whether its rules are a [`Trader`]'s or a script's. Each method is that trait's.
+pub(crate) trait Party {
+    type Goods: Clone + Serialize + DeserializeOwned;
+
+    fn trade_mut(&mut self) -> &mut Trade<Self::Goods>;
+    /// One on which to try a payment.
+    fn copy(&self) -> Self;
+    fn pay(&mut self, goods: &Self::Goods) -> Outcome;
+    fn receive(&mut self, goods: Self::Goods) -> Outcome;
+    fn welcomes(&self, from: EntityId, run: &mut HandlerRun) -> bool;
+    fn on_offer(&mut self, from: EntityId, run: &mut HandlerRun) -> Outcome;
+    fn on_traded(
+        &mut self,
+        with: EntityId,
+        paid: &Self::Goods,
+        received: &Self::Goods,
+        run: &mut HandlerRun,
+    ) -> Outcome;
+}
+
+impl<T: Trader> Party for T {
+    type Goods = T::Goods;
+
+    fn trade_mut(&mut self) -> &mut Trade<<T as Trader>::Goods> {
+        Trader::trade_mut(self)
+    }
+
+    fn copy(&self) -> T {
+        copy_of(self)
+    }
+
+    fn pay(&mut self, goods: &T::Goods) -> Outcome {
+        Trader::pay(self, goods)
+    }
+
+    fn receive(&mut self, goods: T::Goods) -> Outcome {
+        Trader::receive(self, goods)
+    }
+
+    fn welcomes(&self, from: EntityId, run: &mut HandlerRun) -> bool {
+        Trader::welcomes(self, from, &Context::new(run))
+    }
+
+    fn on_offer(&mut self, from: EntityId, run: &mut HandlerRun) -> Outcome {
+        Trader::on_offer(self, from, &mut Context::new(run))
+    }
+
+    fn on_traded(
+        &mut self,
+        with: EntityId,
+        paid: &T::Goods,
+        received: &T::Goods,
+        run: &mut HandlerRun,
+    ) -> Outcome {
+        Trader::on_traded(self, with, paid, received, &mut Context::new(run));
+        Ok(())
+    }
+}
+
 /// Both offers have to fit the one field that a player is sent.
 const MAX_GOODS_BYTES: usize = 8 * 1024 - 256;
 
-fn take_step<T: Trader>(
+pub(crate) fn take_step<T: Party>(
     trader: &mut T,
     step: TradeStep<T::Goods>,
     run: &mut HandlerRun,
@@ -258,12 +317,7 @@ fn take_step<T: Trader>(
     }
 }
 
-fn offer<T: Trader>(
-    trader: &mut T,
-    to: EntityId,
-    goods: T::Goods,
-    run: &mut HandlerRun,
-) -> Outcome {
+fn offer<T: Party>(trader: &mut T, to: EntityId, goods: T::Goods, run: &mut HandlerRun) -> Outcome {
     let bytes = pack::encode(&goods).len();
     if bytes > MAX_GOODS_BYTES {
         return refuse(format!("the offer has {bytes} bytes, over the limit of {MAX_GOODS_BYTES}"));
@@ -271,7 +325,7 @@ fn offer<T: Trader>(
     if to == run.id {
         return refuse("a trade takes two");
     }
-    copy_of(trader).pay(&goods)?;
+    trader.copy().pay(&goods)?;
     let trade = trader.trade_mut();
     trade.offers += 1;
     let offer = TradeOffer { number: trade.offers, goods };
@@ -280,8 +334,8 @@ fn offer<T: Trader>(
     Ok(())
 }
 
-fn confirm<T: Trader>(trader: &mut T, seen: u64, run: &mut HandlerRun) -> Outcome {
-    let mut copy = copy_of(trader);
+fn confirm<T: Party>(trader: &mut T, seen: u64, run: &mut HandlerRun) -> Outcome {
+    let mut copy = trader.copy();
     let table = trader.trade_mut().table.as_mut().ok_or("there is no trade to confirm")?;
     let (mine, theirs) = table.offers().ok_or("both sides have to make an offer first")?;
     if theirs.number != seen {

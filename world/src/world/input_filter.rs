@@ -27,6 +27,7 @@ pub(super) fn filter_inputs(
     let now = inputs.iter().rev().find_map(clock).unwrap_or(sim.unix_time);
     let world = LoginWorld {
         rules: &sim.rules,
+        script: sim.script.as_ref().map(|it| &it.script),
         public: &sim.public,
         singletons: &sim.directory.singletons,
     };

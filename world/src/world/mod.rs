@@ -25,6 +25,7 @@ use crate::handler::WorldView;
 use crate::input::WorldInput;
 use crate::mail::MailQueue;
 use crate::recording::TickRecorder;
+use crate::rules::RunningScript;
 use crate::sessions::Sessions;
 use crate::setup::Rules;
 use crate::simulation::Simulation;
@@ -73,6 +74,16 @@ impl World {
         let mut world = World::new(sim, Accounts::default());
         (world.cluster, world.accounts.policy) = (Some(Box::default()), policy);
         world
+    }
+
+    /// The script that it runs, if the game has one.
+    pub fn script(&self) -> Option<&RunningScript> {
+        self.sim.script.as_ref()
+    }
+
+    /// For a world that has yet to tick: goes on with the script that an earlier run of this process had.
+    pub fn resume_script(&mut self, script: RunningScript) {
+        self.sim.script = Some(script);
     }
 
     /// Makes a [`RecordedTick`] of each tick from the next on, which changes nothing in the world. With
@@ -125,6 +136,7 @@ impl World {
                     let Some(cluster) = cluster else { continue };
                     cluster.apply(input, &mut sessions.table, sim);
                 }
+                WorldInput::Swap(script) => _ = sim.script.as_mut().map(|it| it.swap(script)),
                 WorldInput::Account(_) => unreachable!("it has been filtered out"),
             }
         }
@@ -145,10 +157,12 @@ impl World {
     fn make_requests(&mut self) -> Vec<TickRequest> {
         let mut global = self.sessions.global_state(&self.sim);
         global.heavy_askers.extend(self.cluster.iter().flat_map(|cluster| cluster.heavy_askers()));
-        let Simulation { rules, directory, zones, commits, history, public, unix_time, .. } =
-            &mut self.sim;
+        let Simulation {
+            rules, script, directory, zones, commits, history, public, unix_time, ..
+        } = &mut self.sim;
         let view = Arc::new(WorldView {
             rules: rules.tables.clone(),
+            script: script.as_ref().map(|it| it.script.clone()),
             tick: commits.meta.tick,
             seed: commits.meta.seed ^ commits.meta.epoch.rotate_right(16),
             epoch: commits.meta.epoch,
@@ -196,7 +210,8 @@ impl World {
 
         let cluster_changes =
             cluster.as_mut().map(|cluster| cluster.end_tick(sessions, scores, sim));
-        let Simulation { directory, commits, mail, log, .. } = sim;
+        let Simulation { script, directory, commits, mail, log, .. } = sim;
+        script.iter_mut().for_each(|it| it.is_news = false);
         if cluster.is_none() {
             commits.meta.id_limit =
                 directory.next_id + if commits.is_last { 0 } else { ID_RESERVE };

@@ -10,7 +10,7 @@ use zonecast_protocol::{Raw, pack};
 use super::checksums::{Checksums, Disagreement, VoteResult, count_votes};
 use super::referee::RefereeState;
 use super::states::StateUploads;
-use crate::game::kind::{FrameRules, RoomSpec};
+use crate::game::kind::{FrameRules, RoomSpec, ValueCheck};
 use crate::room::mode::MatchResult;
 use crate::room::roster::Roster;
 
@@ -30,7 +30,7 @@ pub(super) struct ClaimedResult {
 pub(super) struct Consensus {
     rules: FrameRules,
     patience: Duration,
-    reads_result: fn(&Raw) -> bool,
+    check_result: ValueCheck,
     pub referee: Option<RefereeState>,
     pub checks: Checksums,
     pub states: StateUploads,
@@ -50,7 +50,7 @@ impl Consensus {
         Consensus {
             rules,
             patience: kind.patience,
-            reads_result: kind.reads_result,
+            check_result: kind.check_result.clone(),
             referee,
             checks: Checksums::new(seats),
             states: StateUploads::default(),
@@ -242,7 +242,7 @@ impl Consensus {
                     seats.iter().zip(&votes).filter(|(_, vote)| vote.as_ref() == Some(&result));
                 let mut forms = agreeing.filter_map(|(&seat, _)| self.claims[seat].clone());
                 run.truncate(frame);
-                let result = forms.find(|it| (self.reads_result)(&it.result));
+                let result = forms.find(|it| (self.check_result)(&it.result).is_ok());
                 if result.is_none() {
                     tracing::error!("the players agree on a result that is not of the room's type");
                 }

@@ -16,7 +16,7 @@ use crate::game::Engine;
 
 /// Some are kept under other names: `cargo package` leaves out a folder that holds a `Cargo.toml`, and
 /// a `.gitignore` would apply to the template itself.
-const TEMPLATE: [(&str, &str); 10] = [
+const RUST: &[(&str, &str)] = &[
     ("Cargo.toml", include_str!("../../../template/manifest.toml")),
     (".gitignore", include_str!("../../../template/gitignore")),
     (".dockerignore", include_str!("../../../template/dockerignore")),
@@ -29,6 +29,19 @@ const TEMPLATE: [(&str, &str); 10] = [
     ("page/game.js", include_str!("../../../template/page/game.js")),
 ];
 
+const TYPESCRIPT: &[(&str, &str)] = &[
+    ("package.json", include_str!("../../../template-typescript/manifest.json")),
+    ("tsconfig.json", include_str!("../../../template-typescript/compiler.json")),
+    (".gitignore", include_str!("../../../template-typescript/gitignore")),
+    ("README.md", include_str!("../../../template-typescript/README.md")),
+    ("rules/main.ts", include_str!("../../../template-typescript/rules/main.ts")),
+    ("rules/main.test.ts", include_str!("../../../template-typescript/rules/main.test.ts")),
+    ("maps/town.tmx", include_str!("../../../template-typescript/maps/town.tmx")),
+    ("page/index.html", include_str!("../../../template-typescript/page/index.html")),
+    ("page/main.ts", include_str!("../../../template-typescript/page/main.ts")),
+    ("page/draw.ts", include_str!("../../../template-typescript/page/draw.ts")),
+];
+
 /// Cargo keeps folders of these names beside the programs that it builds.
 const CARGO_FOLDERS: [&str; 4] = ["build", "deps", "examples", "incremental"];
 const MAX_NAME_BYTES: usize = 64;
@@ -38,25 +51,34 @@ pub(crate) struct NewOptions {
     /// A directory that is new or empty. Its last part names the game
     #[arg(value_name = "DIR")]
     directory: PathBuf,
+    /// Write its rules in TypeScript, and not in Rust
+    #[arg(long, conflicts_with = "engine")]
+    typescript: bool,
     /// A checkout of the engine, or its git URL with an optional #REVISION [default: where this
     /// binary came from]
     #[arg(long, value_name = "PATH_OR_GIT_URL")]
     engine: Option<String>,
 }
 
-pub(crate) fn run(NewOptions { directory, engine }: NewOptions, own: &Engine) -> Result<CliOutput> {
+pub(crate) fn run(
+    NewOptions { directory, typescript, engine }: NewOptions,
+    own: &Engine,
+) -> Result<CliOutput> {
     let shown = directory.display().to_string();
     check_empty(&directory).with_context(|| format!("cannot start a game in {shown}"))?;
     let name = name_of(&directory)?;
-    let engine = engine::dependency(engine.as_deref(), own)?;
-    let keys = engine::keys(&engine);
-    for (path, text) in TEMPLATE {
+    let (template, engine, start) = match typescript {
+        true => (TYPESCRIPT, env!("CARGO_PKG_VERSION").into(), "zonecast dev"),
+        false => (RUST, engine::dependency(engine.as_deref(), own)?, "cargo run"),
+    };
+    let keys = if typescript { engine.clone() } else { engine::keys(&engine) };
+    for (path, text) in template {
         let path = directory.join(path);
         create(&path, &text.replace("{{name}}", &name).replace("{{engine}}", &keys))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(CliOutput {
-        text: format!("Made the game {name} in {shown}. To play it, go there and type: cargo run"),
+        text: format!("Made the game {name} in {shown}. To play it, go there and type: {start}"),
         json: json!({ "name": name, "directory": shown, "engine": engine }),
     })
 }

@@ -43,6 +43,9 @@ pub struct Options {
     /// Change one of the server's settings
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Run this game in TypeScript, such as `tests/games/meadow`, in place of the demo
+    #[arg(long, value_name = "DIR")]
+    game: Option<std::path::PathBuf>,
 }
 
 struct Run {
@@ -58,7 +61,7 @@ pub fn run(options: Options) -> Result<()> {
     let (scenario, count) = (options.scenario, options.count);
     let (mut setup, players) = (scenario.setup(count), scenario.players(count));
     setup.settings.extend_from_slice(&options.set);
-    let server = Server::start(&options.cores, &setup)?;
+    let server = Server::start(&options.cores, &setup, options.game.as_deref())?;
     let start_sdk = || SdkClients::walk(&server.url, players.sdk, options.seed, players.fires);
     let sdk = (players.sdk > 0).then(start_sdk).transpose()?;
     let (totals, observations) = Default::default();

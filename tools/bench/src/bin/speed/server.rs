@@ -52,8 +52,8 @@ fn program() -> Result<PathBuf> {
 }
 
 impl Server {
-    /// Starts the demo on an empty square.
-    pub fn start(cores: &str, setup: &Setup) -> Result<Server> {
+    /// Starts the demo, or else the `game` in this folder, on an empty square.
+    pub fn start(cores: &str, setup: &Setup, game: Option<&Path>) -> Result<Server> {
         let Setup { side_metres: side, npcs: (kind, npcs), ref settings } = *setup;
         // Beside the program, since a temporary directory may not be on a real disk.
         let dir = TempDir::new_in(std::env::current_exe()?.with_file_name(""))?;
@@ -71,6 +71,7 @@ impl Server {
             .args(["serve", "--listen", "127.0.0.1:0", "--map", &format!("blank:{side}"), "--data"])
             .arg(&data)
             .args(settings.iter().flat_map(|setting| ["--set", setting]))
+            .envs(game.map(|folder| ("ZONECAST_GAME", folder)))
             .env("ZONECAST_LOG", "info,tick=trace,frames=trace")
             .stdout(Stdio::piped())
             .stderr(File::create(dir.path().join("log"))?)

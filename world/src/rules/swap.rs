@@ -1,0 +1,44 @@
+//! The script that a world runs, which an operator can swap for another that declares the same.
+
+use serde::{Deserialize, Serialize};
+use zonecast_scripting::Script;
+
+/// A world's script, with those that came before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunningScript {
+    /// What its handlers run now.
+    pub script: Script,
+    /// The versions that swaps have replaced, oldest first.
+    pub(crate) replaced: Vec<u64>,
+    /// Whether the other worlds of a cluster have yet to be told of the last swap.
+    pub(crate) is_news: bool,
+}
+
+impl RunningScript {
+    pub(crate) fn new(script: Script) -> RunningScript {
+        RunningScript { script, replaced: Vec::new(), is_news: false }
+    }
+
+    /// Takes an operator's swap.
+    pub(crate) fn swap(&mut self, script: Script) {
+        let replaced = [&self.replaced[..], &[self.script.version()]].concat();
+        self.take(RunningScript { script, replaced, is_news: true });
+    }
+
+    /// Takes what another world runs, if an operator has just swapped that in, or once swapped it for this. So a world
+    /// that starts from outdated files catches up, and one that starts from newer files keeps them.
+    pub(crate) fn follow(&mut self, other: RunningScript) {
+        let is_later = other.replaced.len() > self.replaced.len()
+            && (other.script == self.script || other.replaced.contains(&self.script.version()));
+        if other.is_news || is_later {
+            self.take(RunningScript { is_news: false, ..other });
+        }
+    }
+
+    fn take(&mut self, next: RunningScript) {
+        match self.script.check_swap(&next.script) {
+            Ok(()) => *self = next,
+            Err(cause) => tracing::error!(cause, "a swap of rules was refused"),
+        }
+    }
+}
