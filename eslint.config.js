@@ -3,7 +3,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default [
-  { ignores: ["target/", "data/", "clients/js/types/", "examples/phaser/dist/"] },
+  { ignores: ["target/", "data/", "clients/js/types/", "clients/js/zonecast.min.js", "examples/phaser/dist/"] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },
@@ -35,6 +35,11 @@ export default [
   },
   {
     files: ["clients/js/test/**", "tools/bench/**", "scripts/**", "tests/examples/**", "*.js"],
+    languageOptions: { globals: globals.node },
+  },
+  {
+    // A file with no extension is checked only if it is named.
+    files: ["npm/**", "scripts/pack"],
     languageOptions: { globals: globals.node },
   },
   {
