@@ -72,7 +72,7 @@ fn a_recording_verifies_across_swaps_on_one_thread_and_on_two() {
         let elsewhere = Site::new();
         let mut bots = TradingBots::start(&elsewhere, &server, 16, 1);
         for edit in
-            [("me.gold += gold;", "me.gold += gold; me.groups = [`${Math.random()}`];"), MARKED]
+            [("ctx.reply(me.gold)", "me.groups = [`${Math.random()}`]; ctx.reply(me.gold)"), MARKED]
         {
             bots.wait_for_trades();
             write_rules(&site, edit);

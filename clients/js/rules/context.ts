@@ -212,7 +212,10 @@ export class Context<M extends Messages, Reply = unknown> {
     host("walk", [toDirection(direction)]);
   }
 
-  /** Walks around walls to `point`, and then gets `onWalked`. For a character this is click-to-move. */
+  /**
+   * Walks around walls to `point`, and then gets `onWalked`. For a character this is
+   * click-to-move, and the hook runs only if there is no way.
+   */
   walkTo(point: Point): void {
     host("walk_to", [point]);
   }

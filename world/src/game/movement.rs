@@ -115,8 +115,8 @@ impl<M: Serialize> Context<'_, M> {
     /// the walk goes on after a restart.
     ///
     /// For a character this is click-to-move: its client is sent the way once, and walks it with
-    /// prediction until its player steers. If there is no way, it walks to the nearest point that it can
-    /// reach, and only then does the hook run.
+    /// prediction until its player steers. The hook runs only if there is no way; the character
+    /// then walks to the nearest point that it can reach.
     ///
     /// ```
     /// # use zonecast::{Context, IVec2};

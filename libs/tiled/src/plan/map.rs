@@ -71,7 +71,16 @@ impl MapPlan {
         let objects = reader.objects;
         let walls = walls.finish(&map.origin)?;
         objects.surfaces.check_size(walls.corners, &map.origin)?;
-        let report = MapReport::new(name_of(path), &map, used, scale, &rule, &walls, &objects)?;
+        let mut report = MapReport::new(name_of(path), &map, used, scale, &rule, &walls, &objects)?;
+        if walls.blocked_tiles == 0 && tiles.is_empty() {
+            let what =
+                if walls.walls.is_empty() { "there are no walls" } else { "no tile is blocked" };
+            report.warnings.push(format!(
+                "{}: {what}; put \"collision\" in a layer's name, or give another rule with the \
+                 map property `walls` or with --walls",
+                map.origin.file
+            ));
+        }
         Ok(MapPlan { path: path.into(), scale, walls: walls.walls, objects, tiles, report })
     }
 

@@ -67,15 +67,7 @@ impl MapReport {
         let mut warnings = objects.class_warnings.warnings(&map.origin.file);
         warnings.extend(objects.surface_warning.clone());
         warnings.extend(misspelt_properties(map));
-        if walls.blocked_tiles == 0 {
-            let what =
-                if walls.walls.is_empty() { "there are no walls" } else { "no tile is blocked" };
-            warnings.push(format!(
-                "{}: {what}; put \"collision\" in a layer's name, or give another rule with the \
-                 map property `walls` or with --walls",
-                map.origin.file
-            ));
-        }
+        
         Ok(MapReport {
             name,
             private: map.properties.is_true("private")?,

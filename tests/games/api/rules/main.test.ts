@@ -83,11 +83,11 @@ test("bodies move as they are told", game, (world) => {
   world.run(500);
   assertEqual([world.position(ada), world.call(ada, "move", "cure")], [at(10, 10), true]);
   world.call(ada, "move", "go");
-  world.until(() => notes(world, ada).includes("arrived"));
+  world.until(() => world.position(ada).every((mm) => Math.abs(mm - metres(31)) < 300));
   world.call(ada, "move", "travel");
   world.run(500);
   assertEqual([world.map(ada), world.position(ada)], ["cave", at(5, 5)]);
-  assertEqual(notes(world, ada), ["enter roses", "arrived", "exit garden"]);
+  assertEqual(notes(world, ada), ["enter roses", "exit garden"]);
 });
 
 test("an ability takes its cost", game, (world) => {

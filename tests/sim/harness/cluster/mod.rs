@@ -23,7 +23,8 @@ use super::{Setup, Sim, ms, open};
 pub const LEASE: Duration = ms(2_500);
 
 pub struct Cluster {
-    rules: Arc<Rules>,
+    /// What a world that starts is given.
+    pub rules: Arc<Rules>,
     pub store: MemoryClusterStore,
     pub machines: Vec<Machine>,
     /// One for each gateway.
