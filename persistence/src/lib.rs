@@ -38,4 +38,4 @@ pub use store::{
     ClusterMarker, Commit, Cut, Image, MemoryClusterStore, Receipt, Store, StoreError, Transfers,
     envelopes_in,
 };
-pub use system::{lower_thread_priority, unix_time};
+pub use system::unix_time;

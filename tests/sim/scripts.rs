@@ -10,7 +10,7 @@ use zonecast_server::scripts::GameFolder;
 use zonecast_world::{Kinds, WorldInput};
 
 use crate::game::Act;
-use crate::harness::{LEASE, Setup, Sim, Who, at, ms, open, seconds};
+use crate::harness::{LEASE, Setup, Sim, Who, at, ms, seconds};
 
 /// The same rules, but for the word that they reply to `Act::Note` with.
 pub static EDITIONS: LazyLock<[Script; 3]> = LazyLock::new(|| {
@@ -102,8 +102,7 @@ fn a_swap_reaches_every_world_even_one_that_was_cut_off_or_starts_from_the_old_f
 fn a_rolling_restart_with_newer_files_is_not_undone_by_an_earlier_swap() {
     let (mut sim, players) = cluster();
     swap(&mut sim, 1);
-    sim.setup.kinds = kinds::<2>;
-    sim.cluster.as_mut().unwrap().rules = open(&sim.setup, &sim.setup.disk).unwrap().0;
+    sim.deploy(kinds::<2>);
     [0, 1].into_iter().for_each(|world| restart(&mut sim, world));
     assert_eq!(editions(&mut sim, players), ["third"; 2]);
 }

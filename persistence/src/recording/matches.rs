@@ -9,7 +9,6 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use tokio::sync::oneshot;
 use zonecast_protocol::room::recording::Recording;
 
-use crate::lower_thread_priority;
 use crate::system::files;
 
 /// Where a data directory has its recorded matches.
@@ -43,7 +42,7 @@ impl Archive {
     pub fn start(dir: PathBuf, limit_bytes: u64) -> (Archive, oneshot::Receiver<()>) {
         let ((sender, recordings), (done, finished)) = (sync_channel(BACKLOG), oneshot::channel());
         std::thread::spawn(move || {
-            lower_thread_priority();
+            zonecast_linux::lower_thread_priority();
             let size = |path: PathBuf| {
                 Some((fs::metadata(&path).ok()?.len().next_multiple_of(BLOCK), path))
             };

@@ -26,7 +26,7 @@ pub fn start(
     let wants_keyframe = Arc::new(AtomicBool::new(false));
     let asks = wants_keyframe.clone();
     thread::spawn(move || {
-        crate::lower_thread_priority();
+        zonecast_linux::lower_thread_priority();
         loop {
             match ticks.recv_timeout(SILENCE) {
                 Ok(recorded) => _ = asks.fetch_or(recorder.write(recorded), Ordering::Relaxed),

@@ -60,7 +60,7 @@ impl SledStore {
         Box::pin(async move {
             let store = self.0.clone();
             let task = tokio::task::spawn_blocking(move || {
-                crate::lower_thread_priority();
+                zonecast_linux::lower_thread_priority();
                 work(&store)
             });
             task.await.map_err(|error| StoreError::io(&self.0.dir, io::Error::from(error)))?

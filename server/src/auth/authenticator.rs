@@ -83,7 +83,7 @@ fn start_checker(jwt: Option<JwtVerifier>, backlog: usize) -> SyncSender<Pending
     let (queue, logins) = sync_channel::<PendingRequest>(backlog);
     let mut checker = SecretChecker { jwt, passwords: Default::default(), started: Instant::now() };
     std::thread::spawn(move || {
-        zonecast_persistence::lower_thread_priority();
+        zonecast_linux::lower_thread_priority();
         checker.jwt.iter_mut().for_each(JwtVerifier::prefetch_keys);
         for login in logins {
             let result = checker.verify_secrets(&login);

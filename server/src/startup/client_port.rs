@@ -45,6 +45,7 @@ impl ClientPort {
         self.udp.as_ref()?.socket.local_addr().ok()
     }
 
+    #[cfg_attr(not(unix), expect(unused_mut))]
     pub fn start_gateway(mut self, process: &Process) -> Result<GatewayHandle> {
         #[cfg(unix)]
         limit_sockets(&mut self.options, process)?;

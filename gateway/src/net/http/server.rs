@@ -47,16 +47,12 @@ pub(crate) struct UpgradedStream {
 
 /// Has the kernel hold little for a client that does not read, and end its connection after `limit`.
 /// That also frees what is left when this process has already closed it. `None` lifts both bounds.
-#[cfg(target_os = "linux")]
+/// Where the system cannot, [`MAX_HTTP_AGE`] ends it.
 fn limit_unread(stream: &TcpStream, limit: Option<Duration>) {
     let socket = socket2::SockRef::from(stream);
-    _ = socket.set_tcp_user_timeout(limit);
-    _ = socket.set_tcp_notsent_lowat(limit.map_or(0, |_| 128 * 1024));
+    _ = zonecast_linux::limit_unacknowledged(&socket, limit);
+    _ = zonecast_linux::limit_unsent(&socket, limit.map_or(0, |_| 128 * 1024));
 }
-
-/// Other systems lack those options, and leave it to [`MAX_HTTP_AGE`].
-#[cfg(not(target_os = "linux"))]
-fn limit_unread(_: &TcpStream, _: Option<Duration>) {}
 
 /// Returns the connection if it becomes a WebSocket.
 pub(crate) async fn serve(

@@ -1,8 +1,5 @@
 //! The UDP socket, which one thread reads and every worker writes to.
 
-#[cfg(target_os = "linux")]
-mod batch;
-
 use std::cell::RefCell;
 use std::io::{self, IoSliceMut};
 use std::ops::Range;
@@ -13,13 +10,7 @@ use mio::{Interest, Registry, Token};
 use prometheus_client::metrics::counter::Counter;
 use wtransport::quinn::udp::{RecvMeta, Transmit, UdpSocketState};
 
-#[cfg(target_os = "linux")]
-use self::batch::send_some;
-
-#[cfg(not(target_os = "linux"))]
-fn send_some(_: &UdpSocket, _: &[Transmit<'_>]) -> usize {
-    0
-}
+use zonecast_linux::send_some;
 
 /// What the kernel is asked to hold each way. A tick's frames leave at once, for every client.
 const KERNEL_BYTES: usize = 4 << 20;

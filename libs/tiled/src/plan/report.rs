@@ -67,7 +67,7 @@ impl MapReport {
         let mut warnings = objects.class_warnings.warnings(&map.origin.file);
         warnings.extend(objects.surface_warning.clone());
         warnings.extend(misspelt_properties(map));
-        
+
         Ok(MapReport {
             name,
             private: map.properties.is_true("private")?,

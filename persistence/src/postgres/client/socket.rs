@@ -56,7 +56,6 @@ fn set_options(socket: SockRef<'_>, config: &Config) -> io::Result<()> {
         socket.set_tcp_keepalive(&retries.into_iter().fold(probes, TcpKeepalive::with_retries))?;
     }
     // libpq, too, ignores it where the system has no such option.
-    #[cfg(target_os = "linux")]
-    socket.set_tcp_user_timeout(config.get_tcp_user_timeout().copied())?;
+    zonecast_linux::limit_unacknowledged(&socket, config.get_tcp_user_timeout().copied())?;
     socket.set_tcp_nodelay(true)
 }

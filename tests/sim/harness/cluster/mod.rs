@@ -23,8 +23,7 @@ use super::{Setup, Sim, ms, open};
 pub const LEASE: Duration = ms(2_500);
 
 pub struct Cluster {
-    /// What a world that starts is given.
-    pub rules: Arc<Rules>,
+    rules: Arc<Rules>,
     pub store: MemoryClusterStore,
     pub machines: Vec<Machine>,
     /// One for each gateway.
@@ -54,6 +53,12 @@ impl Cluster {
 }
 
 impl Sim {
+    /// Has the worlds that start from now on run these.
+    pub fn deploy(&mut self, kinds: fn() -> zonecast_world::Kinds) {
+        self.setup.kinds = kinds;
+        self.cluster.as_mut().unwrap().rules = open(&self.setup, &self.setup.disk).unwrap().0;
+    }
+
     pub fn cluster(&mut self) -> &mut Cluster {
         self.cluster.as_mut().unwrap()
     }

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use zonecast_uring::Ring;
+use zonecast_linux::Ring;
 
 use crate::ConnectionId;
 use crate::net::connection::ClientConnection;

@@ -6,14 +6,14 @@ use std::os::fd::AsRawFd;
 
 use nix::libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo};
 use nix::sys::socket::{ControlMessage, MsgFlags, MultiHeaders, SockaddrStorage, sendmmsg};
-use wtransport::quinn::udp::Transmit;
+use quinn_udp::Transmit;
 
 fn is_ipv4(destination: SocketAddr) -> bool {
     destination.ip().to_canonical().is_ipv4()
 }
 
 /// Sends as many from the start of `transmits` as can go together, and returns how many. It may be none.
-pub(super) fn send_some(socket: &impl AsRawFd, transmits: &[Transmit<'_>]) -> usize {
+pub fn send_some(socket: &impl AsRawFd, transmits: &[Transmit<'_>]) -> usize {
     let Some(first) = transmits.first() else { return 0 };
     // They share their control messages.
     let options = |it: &Transmit| (it.src_ip, it.ecn, is_ipv4(it.destination));
@@ -58,7 +58,7 @@ pub(super) fn send_some(socket: &impl AsRawFd, transmits: &[Transmit<'_>]) -> us
 mod tests {
     use std::net::UdpSocket;
 
-    use wtransport::quinn::udp::EcnCodepoint;
+    use quinn_udp::EcnCodepoint;
 
     use super::*;
 
