@@ -20,6 +20,11 @@ export default [
     rules: { "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }] },
   },
   {
+    // It tests types, with those that `schema` writes.
+    files: ["tests/package/typed.ts"],
+    rules: { "@typescript-eslint/no-unused-expressions": "off", "@typescript-eslint/no-empty-object-type": "off" },
+  },
+  {
     // A route can throw its response.
     files: ["**/rules/**/*.ts"],
     rules: { "no-throw-literal": "off" },

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { visit } from "./support/browser.js";
-import { serveExample } from "./support/example.js";
+import { serveExample, SURVIVAL } from "./support/example.js";
 import { ROOT } from "./support/processes.js";
 
 const EXAMPLE = join(ROOT, "examples", "survival");
@@ -54,7 +54,11 @@ const sees = (player, kind, at) =>
     return all.find((it) => it.kind === kind && it.position.x === x && it.position.y === y)?.id;
   }, [kind, at]);
 
-test("the survival example: building, a door, a restart and a map edit", async (t) => {
+for (const [language, command] of Object.entries(SURVIVAL)) {
+  test(`the survival example in ${language}: building, a door, a restart and a map edit`, (t) => play(t, command));
+}
+
+async function play(t, command) {
   const folder = mkdtempSync(join(tmpdir(), "zonecast-survival-"));
   t.after(() => t.after(() => rmSync(folder, { recursive: true })));
   cpSync(join(EXAMPLE, "maps"), folder, { recursive: true });
@@ -62,7 +66,7 @@ test("the survival example: building, a door, a restart and a map edit", async (
   const edit = (change) => writeFileSync(map, change(readFileSync(map, "utf8")));
   // Everyone starts on one tile, and no wolf comes however slow the machine is.
   edit((text) => text.replace(/ *<object id="(2|3|4)" type="start".*\n| *<object id="\d+" type="den".*\n/g, ""));
-  const serve = (listen) => serveExample(t, "castaway", ["--listen", listen, "--data", join(folder, "data"), "--map", map]);
+  const serve = (listen) => serveExample(t, command, ["--listen", listen, "--data", join(folder, "data"), "--map", map]);
   const first = await serve("127.0.0.1:0");
   const [door, walls] = [{ x: 49_500, y: 47_500 }, [46_500, 48_500].map((y) => ({ x: 49_500, y }))];
 
@@ -125,4 +129,4 @@ test("the survival example: building, a door, a restart and a map edit", async (
   await ada.screenshot("survival-edited");
   const leaders = await (await fetch(new URL("leaderboard", first.url))).json();
   assert.deepEqual(leaders.map(({ name, score }) => [name, score]), [["Ada", 1], ["Bo", 0]]);
-});
+}

@@ -5,14 +5,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { visit } from "./support/browser.js";
-import { serveExample } from "./support/example.js";
+import { serveExample, TUTORIAL } from "./support/example.js";
 
 /** The page's pixels to a millimetre. */
 const SCALE = 0.032;
 
-const serve = (t, data, listen) => serveExample(t, "wolves", ["--listen", listen, "--data", data]);
+for (const [language, command] of Object.entries(TUTORIAL)) {
+  test(`the tutorial's game in ${language}: through the portal, a wolf shot, and gold kept past kill -9`, (t) => play(t, command));
+}
 
-test("the tutorial's game: through the portal, a wolf shot, and gold kept past kill -9", async (t) => {
+async function play(t, command) {
+  const serve = (t, data, listen) => serveExample(t, command, ["--listen", listen, "--data", data]);
   const data = mkdtempSync(join(tmpdir(), "zonecast-tutorial-"));
   t.after(() => t.after(() => rmSync(data, { recursive: true })));
   const { url, kill } = await serve(t, data, "127.0.0.1:0");
@@ -56,4 +59,4 @@ test("the tutorial's game: through the portal, a wolf shot, and gold kept past k
   await serve(t, data, url.host);
   await page.reload();
   await ada.reads("p", "10 gold");
-});
+}

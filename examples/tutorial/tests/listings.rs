@@ -1,6 +1,11 @@
-//! The tutorial shows this game whole, and the game is as short as the tutorial says.
+//! The tutorial shows this game whole, in both languages, and the game is as short as it says.
 
-const TUTORIAL: &str = include_str!("../../../docs/guide/tutorial.md");
+const TUTORIAL: &str = concat!(
+    include_str!("../../../docs/guide/tutorial.md"),
+    include_str!("../../../docs/guide/tutorial-rust.md")
+);
+const RULES: &str = include_str!("../../tutorial-typescript/rules/main.ts");
+const PAGE: &str = include_str!("../../tutorial-typescript/page/main.ts");
 const RUST: &str = include_str!("../src/main.rs");
 const JAVASCRIPT: &str = include_str!("../page/game.js");
 
@@ -24,6 +29,24 @@ fn the_listings_are_the_code() {
     assert_eq!(listing("tests/play.rs"), include_str!("play.rs"));
     assert_eq!(listing("maps/town.tmx"), include_str!("../maps/town.tmx"));
     assert_eq!(listing("maps/cave.tmx"), include_str!("../maps/cave.tmx"));
+}
+
+#[test]
+fn the_listings_in_typescript_are_the_code() {
+    let read = |path| std::fs::read_to_string(format!("../tutorial-typescript/{path}")).unwrap();
+    for path in ["rules/main.ts", "rules/main.test.ts", "page/main.ts", "maps/town.tmx", "maps/cave.tmx"] {
+        assert_eq!(listing(path), read(path));
+    }
+    let template = include_str!("../../../server/template-typescript/page/index.html");
+    assert_eq!(template.replace("{{name}}", "wolves"), read("page/index.html"));
+}
+
+#[test]
+fn the_rules_are_at_most_80_lines_of_typescript() {
+    let (rules, page) = (RULES.lines().count(), PAGE.lines().count());
+    assert!(rules <= 80, "they are {rules}");
+    let claim = format!("{rules} lines of rules, which the server runs, and {page} of page");
+    assert!(TUTORIAL.contains(&claim), "the tutorial does not say {claim:?}");
 }
 
 #[test]

@@ -14,6 +14,7 @@ use zonecast_protocol::pack;
 
 const SCRIPT: &str = "zonecast-dev.js";
 const STATUS: &str = "zonecast-dev.json";
+const EMPTY_PAGE: &str = r#"<!doctype html><link rel="icon" href="data:,">"#;
 const SHOWN_PROBLEMS: usize = 3;
 
 #[derive(Default)]
@@ -74,7 +75,7 @@ impl DevPage {
         let version = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&pack::encode(files)));
         let mut served = BTreeMap::clone(files);
         // Until the game has started once, this is all that can show why it has not.
-        served.entry("index.html".into()).or_insert_with(|| Vec::from("<!doctype html>").into());
+        served.entry("index.html".into()).or_insert_with(|| Vec::from(EMPTY_PAGE).into());
         for (path, body) in served.iter_mut().filter(|(path, _)| path.ends_with(".html")) {
             let top = "../".repeat(path.matches('/').count());
             body.extend(

@@ -34,7 +34,7 @@ requestAnimationFrame(function picture(now) {
   world.move({ x: axis("KeyA", "KeyD"), y: axis("KeyW", "KeyS") });
   world.update(now);
   const note = world.status === "playing" ? "WASD walks, Space dashes, a click zaps" : world.status;
-  status.textContent = `${world.me.state.gems} gems · ${note}`;
+  status.textContent = `Gems: ${world.me.state.gems} · ${note}`;
   effects = effects.filter(({ began }) => now - began < 300);
   draw(world, effects, now);
   requestAnimationFrame(picture);
