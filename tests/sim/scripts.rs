@@ -16,7 +16,7 @@ use crate::harness::{LEASE, Setup, Sim, Who, at, ms, seconds};
 pub static EDITIONS: LazyLock<[Script; 3]> = LazyLock::new(|| {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/games/simulated");
     let folder = GameFolder::new(&root, &GameDefinition::from(Game::new("")).engine).unwrap();
-    let first = folder.script().unwrap().bundle();
+    let first = folder.script().unwrap().bundle().clone();
     ["first", "second", "third"].map(|edition| {
         let mut bundle = first.clone();
         let code = &mut bundle.modules.get_mut("rules/main.ts").unwrap().code;

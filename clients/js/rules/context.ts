@@ -3,7 +3,7 @@
 import type { Audience, Booking, Found, Other, Ranked, Ray, Returned } from "./engine-types.js";
 import type { Engine } from "./engine.js";
 import { hostOf } from "./host.js";
-import type { AnyKind, Body, PublicOf, StateOf } from "./kind.js";
+import { type AnyKind, type Body, nameOf, type PublicOf, type StateOf } from "./kind.js";
 import type { Channel, Lag, TradeStep } from "./types.js";
 import type { Group, Id, Point, Tick } from "./units.js";
 
@@ -274,7 +274,7 @@ export class Context<M extends Messages, Reply = unknown> {
 
   /** The other entities within `radius`, nearest first: all, or those of one kind. */
   nearby(radius: number, kind?: AnyKind): Other[] {
-    return host("nearby", [radius, kind?.name ?? null]);
+    return host("nearby", [radius, kind ? nameOf(kind) : null]);
   }
 
   /** The entity with this id, if it is on this map and within `range`, which is 64 m at most. */
@@ -284,7 +284,7 @@ export class Context<M extends Messages, Reply = unknown> {
 
   /** Another entity's public fields, if it is of this kind and `find` finds it or it has no body. */
   read<K extends AnyKind>(kind: K, id: Id): PublicOf<K> | null {
-    return host("read", [kind.name, id]) as PublicOf<K> | null;
+    return host("read", [nameOf(kind), id]) as PublicOf<K> | null;
   }
 
   /** The first 100 of all characters by a field that is in the game's `rankings`. */
@@ -325,17 +325,17 @@ export class Context<M extends Messages, Reply = unknown> {
 
   /** Makes an entity at `at`, or at the nearest place where it can stand. Fields that are not given have their defaults. */
   spawn<K extends AnyKind>(kind: K, at: Point, state: Partial<StateOf<K>> = {}): Id {
-    return host("spawn_after", [0, kind.name, state, at]);
+    return host("spawn_after", [0, nameOf(kind), state, at]);
   }
 
   /** Like `spawn`, but nobody sees or finds the entity until `delay` has passed. */
   spawnAfter<K extends AnyKind>(delay: number, kind: K, at: Point, state: Partial<StateOf<K>> = {}): Id {
-    return host("spawn_after", [delay, kind.name, state, at]);
+    return host("spawn_after", [delay, nameOf(kind), state, at]);
   }
 
   /** Like `spawn`, on a shared map. Refuses if there is none of that name. */
   spawnOn<K extends AnyKind>(map: string, kind: K, at: Point, state: Partial<StateOf<K>> = {}): Id {
-    return host("spawn_on", [map, kind.name, state, at]);
+    return host("spawn_on", [map, nameOf(kind), state, at]);
   }
 
   /** Removes this entity for good, with its timers. */
@@ -345,24 +345,24 @@ export class Context<M extends Messages, Reply = unknown> {
 
   /** Despawns this entity, and has a successor appear at its `home` after `delay`. */
   respawn<K extends AnyKind>(delay: number, kind: K, state: Partial<StateOf<K>> = {}): void {
-    host("respawn", [delay, kind.name, state]);
+    host("respawn", [delay, nameOf(kind), state]);
   }
 
   /** The world's one entity of a kind that is a singleton. */
   the(kind: AnyKind): Id {
-    return host("the", [kind.name]);
+    return host("the", [nameOf(kind)]);
   }
 
   // Building
 
   /** Spawns an entity exactly at `at`, or refuses as `checkRoom` does. */
   build<K extends AnyKind>(kind: K, at: Point, state: Partial<StateOf<K>> = {}): Id {
-    return host("build", [kind.name, state, at]);
+    return host("build", [nameOf(kind), state, at]);
   }
 
   /** Refuses if an entity of this kind would be off the map, in a wall or on something solid at `at`. */
   checkRoom(kind: AnyKind, at: Point): void {
-    host("check_room", [kind.name, at]);
+    host("check_room", [nameOf(kind), at]);
   }
 
   /** Makes this entity solid where it stands, or lets everything through it, from the next tick on. */
@@ -480,6 +480,7 @@ export class Context<M extends Messages, Reply = unknown> {
 
 /** Rounding would turn a short direction, such as `[Math.cos(angle), Math.sin(angle)]`. */
 function toDirection(direction: Point): Point {
+  if (!Array.isArray(direction)) throw new TypeError(`a direction is [x, y], and not ${JSON.stringify(direction)}`);
   const [x, y] = direction;
   return Math.abs(x) + Math.abs(y) < 1000 ? [x * 1000, y * 1000] : direction;
 }

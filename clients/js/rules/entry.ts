@@ -24,6 +24,11 @@ export function entryOf(game: unknown): object {
   if (!(game instanceof Game)) throw new TypeError("rules/main.ts has to end with `export default game({ ... })`");
   const options = game.options as AnyOptions;
   const kinds = new Map(kindsOf(options).map((kind) => [kind.name, kind.options as Record<string, unknown>]));
+  const find = (kind: string, option: string, name: string | null): AnyHandler | undefined => {
+    const found = kinds.get(kind)?.[option];
+    return (name === null ? found : (found as State | undefined)?.[name]) as AnyHandler | undefined;
+  };
+  const replies = game.declared.replies ?? {};
   const step = (number: number, index: number): unknown => options.migrations?.[number]?.steps[index]?.run;
 
   return {
@@ -31,15 +36,21 @@ export function entryOf(game: unknown): object {
 
     /** Runs `option` of a kind, or the handler `name` there, and returns the fields that may have changed. */
     handle(kind: string, option: string, name: string | null, data: unknown, me: State, large: string[]): State {
-      const found = kinds.get(kind)?.[option];
-      const handler = (name === null ? found : (found as State | undefined)?.[name]) as AnyHandler | undefined;
+      const handler = find(kind, option, name);
       if (!handler && option === "mail") refuse(`a ${kind} takes no \`${name}\``);
       if (!handler && option === "returned") refuse(`a ${kind} takes no \`${name}\` back`);
       for (const field of large) defer(me, field);
-      if (option === "trade" && (name === "pay" || name === "receive")) handler?.(me, data);
-      else handler?.(me, ctx, data);
+      const takesGoods = option === "trade" && (name === "pay" || name === "receive");
+      const returned = takesGoods ? handler?.(me, data) : handler?.(me, ctx, data);
+      if (returned !== undefined && option === "commands" && Object.hasOwn(replies, name ?? "")) ctx.reply(returned);
       for (const field of large) if (Object.getOwnPropertyDescriptor(me, field)?.get) delete me[field];
       return me;
+    },
+
+    /** Where a handler starts, as a frame of a stack. QuickJS gives functions these. */
+    locate(kind: string, option: string, name: string | null): string {
+      const { fileName, lineNumber, columnNumber } = Object(find(kind, option, name));
+      return `at ${fileName}:${lineNumber}:${columnNumber}`;
     },
 
     login(login: Omit<Login, "read">, singletons: Record<string, never>): void {

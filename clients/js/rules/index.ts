@@ -17,3 +17,15 @@ export type { Group, Id, Point, Tick } from "./units.js";
 export { add, distance, metres, scale, seconds, subtract } from "./units.js";
 export type { Request, WorldClient } from "./web.js";
 export { Response } from "./web.js";
+
+declare global {
+  /** It writes to the server's log. This declares it for a compiler that has been told of no browser. */
+  var console: Console;
+  interface Console {
+    debug(...values: unknown[]): void;
+    log(...values: unknown[]): void;
+    info(...values: unknown[]): void;
+    warn(...values: unknown[]): void;
+    error(...values: unknown[]): void;
+  }
+}

@@ -54,7 +54,7 @@ export interface Area {
 }
 
 /** `me` is the entity's state. What a handler leaves there is checked against its types, and saved. */
-export type Handler<State, Ctx, Data = void> = (me: State, ctx: Ctx, data: Data) => void;
+export type Handler<State, Ctx, Data = void, Result = void> = (me: State, ctx: Ctx, data: Data) => Result;
 
 type Handlers<State, Ctx, All> = { [N in keyof All]?: Handler<State, Ctx, All[N]> };
 type GoodsOf<State> = { [K in keyof State]: State[K] extends Trade<infer Goods> ? Goods : never }[keyof State];
@@ -99,13 +99,14 @@ export interface CharacterOptions<M extends Messages, S extends Specs>
   extends Omit<EntityOptions<M, S, Body>, "body" | "singleton"> {
   body?: Body;
   abilities?: Record<string, Ability>;
-  /** One for each command. Its arguments have been checked against their types, but a client chose them. */
+  /**
+   * One for each command. Its arguments have been checked against their types, but a client chose them. One that is in
+   * `replies` can return its reply.
+   */
   commands: {
-    [N in keyof M["commands"]]: Handler<
-      Value<S>,
-      Context<M, N extends keyof M["replies"] ? M["replies"][N] : unknown>,
-      M["commands"][N]
-    >;
+    [N in keyof M["commands"]]: N extends keyof M["replies"]
+      ? Handler<Value<S>, Context<M, M["replies"][N]>, M["commands"][N], M["replies"][N] | void>
+      : Handler<Value<S>, Context<M>, M["commands"][N]>;
   };
   /** The ability of this name starts. Refusing takes it back. */
   onAbility?: Handler<Value<S>, Context<M>, string>;
@@ -138,6 +139,11 @@ export class Kind<Name extends string, S extends Specs, P extends Presence = Bod
 }
 
 export type AnyKind = Kind<string, Specs, Presence>;
+
+export function nameOf(kind: AnyKind): string {
+  if (kind instanceof Kind) return kind.name;
+  throw new TypeError(`expected a kind, which \`entity\` or \`character\` has returned, and not ${JSON.stringify(kind)}`);
+}
 
 /** The state of a kind, as in `StateOf<typeof Player>`. */
 export type StateOf<K extends AnyKind> = Value<K["fields"]>;

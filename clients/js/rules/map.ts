@@ -1,6 +1,6 @@
 // A map that is built in code. One from the Tiled editor needs only its file's name.
 
-import type { AnyKind, StateOf } from "./kind.js";
+import { type AnyKind, nameOf, type StateOf } from "./kind.js";
 import type { Point } from "./units.js";
 
 /** What the ground does to a body that stands on it. */
@@ -79,7 +79,7 @@ export class MapBuilder {
 
   /** Adds an entity that is spawned the first time a world runs this map. */
   place<K extends AnyKind>(kind: K, at: Point, state: Partial<StateOf<K>> = {}): this {
-    return this.#add({ place: [kind.name, at, state] });
+    return this.#add({ place: [nameOf(kind), at, state] });
   }
 }
 

@@ -50,7 +50,7 @@ export function rules<D extends Declared>(declared: D): Rules<MessagesOf<D>> {
   function kind(name: string, options: { state?: Specs; mail?: object; returned?: object }, known: string[]): never {
     checkNames("option", options, known);
     checkNames("mail", { ...options.mail, ...options.returned }, mail);
-    typeOf(options.state ?? {});
+    Object.values(options.state ?? {}).forEach(typeOf);
     return new Kind(name, options) as never;
   }
 

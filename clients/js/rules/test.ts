@@ -3,7 +3,7 @@
 import type { Given, Messages } from "./context.js";
 import { describe } from "./describe.js";
 import { hostOf } from "./host.js";
-import type { AnyKind, StateOf } from "./kind.js";
+import { type AnyKind, nameOf, type StateOf } from "./kind.js";
 import type { Id, Point } from "./units.js";
 
 /** What tools/testing/src/scripts.rs has. */
@@ -120,17 +120,17 @@ export class TestWorld<M extends Messages> {
 
   /** A copy of an entity's state, private fields included. */
   state<K extends AnyKind>(kind: K, id: Id): StateOf<K> {
-    return host("state", [kind.name, id]) as StateOf<K>;
+    return host("state", [nameOf(kind), id]) as StateOf<K>;
   }
 
   /** Changes some of an entity's fields, and runs a tick. No handler runs for that. */
   set<K extends AnyKind>(kind: K, id: Id, changes: Partial<StateOf<K>>): void {
-    host("set", [kind.name, id, changes]);
+    host("set", [nameOf(kind), id, changes]);
   }
 
   /** Spawns an entity on the first map or on `map`, and runs a tick. */
   place<K extends AnyKind>(kind: K, at: Point, state: Partial<StateOf<K>> = {}, map?: string): Id {
-    return host("place", [map ?? null, kind.name, state, at]);
+    return host("place", [map ?? null, nameOf(kind), state, at]);
   }
 
   /** Whether an entity is in the world: spawned, not despawned, and not offline. */
@@ -140,7 +140,7 @@ export class TestWorld<M extends Messages> {
 
   /** The entities of a kind that are in the world, oldest first. */
   all(kind: AnyKind): Id[] {
-    return host("all", [kind.name]);
+    return host("all", [nameOf(kind)]);
   }
 
   /** Where an entity really is. */
@@ -186,11 +186,11 @@ export class TestWorld<M extends Messages> {
   }
 }
 
-const tests: { name: string; body: (world: TestWorld<never>) => void }[] = [];
+const tests: { name: string; game: unknown; body: (world: TestWorld<never>) => void }[] = [];
 
 /** Adds a test, which is given a new world of `game`. Afterwards its ticks are replayed, and have to go the same way. */
-export function test<M extends Messages>(name: string, _game: M, body: (world: TestWorld<M>) => void): void {
-  tests.push({ name, body: body as never });
+export function test<M extends Messages>(name: string, game: M, body: (world: TestWorld<M>) => void): void {
+  tests.push({ name, game, body: body as never });
 }
 
 /** Objects' keys are in order, so that equal values give equal text. */
@@ -225,11 +225,12 @@ export function assertRefused(action: () => unknown, reason = ""): void {
 }
 
 /** The functions that `zonecast test` calls. */
-export const entry = {
+export const entryOf = (game: unknown): object => ({
   /** Every script is asked what it declares. */
   describe: (): object => describe({}, {}),
   names: (): string[] => tests.map((it) => it.name),
   run(index: number): void {
+    assert(tests[index]?.game === game, "a test's game has to be the one that rules/main.ts exports");
     try {
       tests[index]?.body(new TestWorld());
     } catch (error) {
@@ -238,4 +239,4 @@ export const entry = {
       throw error;
     }
   },
-};
+});

@@ -118,9 +118,16 @@ export function typeOf<S extends Spec>(spec: S): Type<Value<S>, Visibility> {
   return new Type({ object: membersOf(spec) }, Object.fromEntries(initial));
 }
 
+/** For a type that is a part of another, or of a message. */
+function partOf<S extends Spec>(spec: S): Type<Value<S>, Visibility> {
+  const type = typeOf(spec);
+  if (type.visibility === "server" && type.isSaved) return type;
+  throw new TypeError("only a whole field can be public, the owner's or unsaved, as in t.object({ … }).public()");
+}
+
 export function membersOf(specs: Specs): object[] {
   return Object.entries(specs).map(([name, spec]) => {
-    const { description, hasDefault, initial } = typeOf(spec);
+    const { description, hasDefault, initial } = partOf(spec);
     return { name, type: description, default: hasDefault ? initial : null };
   });
 }
@@ -137,7 +144,7 @@ const object = <S extends Specs>(members: S): Type<Value<S>> => typeOf(members) 
 
 /** A list with one value of each of these types. */
 function tuple<const S extends Spec[]>(...items: S): Type<{ -readonly [I in keyof S]: Value<S[I]> }> {
-  const types = items.map(typeOf);
+  const types = items.map(partOf);
   return new Type({ tuple: types.map((it) => it.description) }, types.map((it) => it.initial) as never);
 }
 
@@ -151,7 +158,7 @@ function variant<S extends Specs>(choices: S): Type<Variant<S>> {
 
 /** A list of up to `most` values. */
 const list = <S extends Spec>(item: S, most = UNLIMITED): Type<Value<S>[]> =>
-  new Type({ list: [typeOf(item).description, most] }, []);
+  new Type({ list: [partOf(item).description, most] }, []);
 
 const none = new Type<null>("none", null);
 const bool = new Type<boolean>("bool", false);
@@ -185,12 +192,12 @@ export const t = {
   /** Anything, unchecked. */
   any: new Type<unknown>("any", null),
   /** That, or `null`. */
-  optional: <S extends Spec>(inner: S): Type<Value<S> | null> => new Type({ optional: typeOf(inner).description }, null),
+  optional: <S extends Spec>(inner: S): Type<Value<S> | null> => new Type({ optional: partOf(inner).description }, null),
   list,
   tuple,
   object,
   /** An object with any keys, such as names or ids. */
-  record: <S extends Spec>(value: S): Type<Record<string, Value<S>>> => new Type({ record: typeOf(value).description }, {}),
+  record: <S extends Spec>(value: S): Type<Record<string, Value<S>>> => new Type({ record: partOf(value).description }, {}),
   /** One of these words. A field starts as the first. */
   oneOf: <const Word extends string>(...words: Word[]): Type<Word> =>
     variant(Object.fromEntries(words.map((word) => [word, none]))) as Type<Word>,

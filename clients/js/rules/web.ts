@@ -4,7 +4,7 @@
 import type { Given, Messages } from "./context.js";
 import type { Ranked } from "./engine-types.js";
 import { hostOf, Refusal } from "./host.js";
-import type { AnyKind } from "./kind.js";
+import { type AnyKind, nameOf } from "./kind.js";
 import { type Spec, typeOf, type Value } from "./types.js";
 import type { Id } from "./units.js";
 
@@ -88,7 +88,7 @@ export class WorldClient<M extends Messages> {
 
   /** The world's one entity of a kind that is a singleton. */
   singleton(kind: AnyKind): Id {
-    return host("singleton", [kind.name]);
+    return host("singleton", [nameOf(kind)]);
   }
 
   /** The one character that has a name, online or not. */

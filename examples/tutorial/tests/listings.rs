@@ -34,11 +34,20 @@ fn the_listings_are_the_code() {
 #[test]
 fn the_listings_in_typescript_are_the_code() {
     let read = |path| std::fs::read_to_string(format!("../tutorial-typescript/{path}")).unwrap();
-    for path in ["rules/main.ts", "rules/main.test.ts", "page/main.ts", "maps/town.tmx", "maps/cave.tmx"] {
+    for path in [
+        "rules/main.ts",
+        "rules/main.test.ts",
+        "page/main.ts",
+        "maps/town.tmx",
+        "maps/cave.tmx",
+    ] {
         assert_eq!(listing(path), read(path));
     }
     let template = include_str!("../../../server/template-typescript/page/index.html");
-    assert_eq!(template.replace("{{name}}", "wolves"), read("page/index.html"));
+    assert_eq!(
+        template.replace("{{name}}", "wolves"),
+        read("page/index.html")
+    );
 }
 
 #[test]
@@ -46,7 +55,10 @@ fn the_rules_are_at_most_80_lines_of_typescript() {
     let (rules, page) = (RULES.lines().count(), PAGE.lines().count());
     assert!(rules <= 80, "they are {rules}");
     let claim = format!("{rules} lines of rules, which the server runs, and {page} of page");
-    assert!(TUTORIAL.contains(&claim), "the tutorial does not say {claim:?}");
+    assert!(
+        TUTORIAL.contains(&claim),
+        "the tutorial does not say {claim:?}"
+    );
 }
 
 #[test]

@@ -43,8 +43,8 @@ impl Bundle {
         format!("{first}: {message}{}", String::from_iter(callers))
     }
 
-    /// A frame is `at NAME (PATH:LINE:COLUMN)`, or `at PATH:LINE:COLUMN`.
-    fn place_of(&self, frame: &str) -> Option<String> {
+    /// A frame is `at NAME (PATH:LINE:COLUMN)`, or `at PATH:LINE:COLUMN`. Its place is a file and line of the source.
+    pub fn place_of(&self, frame: &str) -> Option<String> {
         let frame = frame.trim().strip_prefix("at ")?;
         let place = frame.split_once(" (").map_or(frame, |(_, it)| it.trim_end_matches(')'));
         let mut parts = place.rsplitn(3, ':');

@@ -51,4 +51,6 @@ pub struct Finished<H> {
     pub host: H,
     /// About how many loops and calls it made, or 0 if those were few. It is the same every time.
     pub steps: u32,
+    /// Whether it ran until a limit stopped it, which takes far longer than any other failure.
+    pub is_runaway: bool,
 }

@@ -58,8 +58,8 @@ impl Script {
     }
 
     /// Its code.
-    pub fn bundle(&self) -> Bundle {
-        self.0.encoded.decode().expect("it was encoded from one")
+    pub fn bundle(&self) -> &Bundle {
+        self.0.program.bundle()
     }
 
     /// Calls a function of its entry module with a list of arguments, within the limits on steps and memory. A long
@@ -153,6 +153,10 @@ enum Program {}
 impl Program {
     fn load(_: Bundle, _: u64) -> Result<Program, Failure> {
         Err(Failure::Thrown("rules in TypeScript need zonecast's `scripts` feature".into()))
+    }
+
+    fn bundle(&self) -> &Bundle {
+        match *self {}
     }
 
     fn call<H>(&self, _: &str, _: &[u8], _: impl Fn() -> H) -> Finished<H> {

@@ -5,14 +5,15 @@
 //! from an inner function then throws. Scopes that are entered in a handler are left alone. Private fields and a
 //! captured `this` are dealt with alike. No line is added, so errors keep their line numbers.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use oxc_allocator::Allocator;
 use oxc_ast::AstKind;
 use oxc_ast::ast::{
-    ArrowFunctionBody, AssignmentOperator, BinaryOperator, ClassElement, Function,
-    IdentifierReference, PropertyKey, SimpleAssignmentTarget, Statement, ThisExpression,
+    ArrowFunctionBody, AssignmentOperator, BinaryOperator, ClassElement, FormalParameters,
+    Function, IdentifierReference, PropertyKey, SimpleAssignmentTarget, Statement, ThisExpression,
 };
 use oxc_ast_visit::{Visit, walk};
 use oxc_semantic::{ScopeFlags, ScopeId, Scoping, SymbolId};
@@ -38,11 +39,20 @@ pub(crate) fn add_guards(source: Source) -> Result<String> {
         endings,
         statement: 0,
         first_async: None,
+        scope: None,
+        in_parameters: Vec::new(),
+        first_unguarded: None,
     };
     guards.visit_program(&program);
     if let Some(offset) = guards.first_async.filter(|_| !source.path.contains("node_modules/")) {
         let advice = "rules cannot be async: to wait for something, use a timer, mail or a service";
         return Err(source.error_at(offset, advice));
+    }
+    if let Some(offset) = guards.first_unguarded {
+        return Err(source.error_at(
+            offset,
+            "a function in a parameter's default value cannot assign to another parameter",
+        ));
     }
     guards.edits.sort_by_key(|(span, _)| span.start);
     let (mut guarded, mut copied) = (String::new(), 0);
@@ -93,6 +103,11 @@ struct Guards<'s> {
     /// Where the last statement that is an expression starts.
     statement: u32,
     first_async: Option<u32>,
+    /// The one that was last entered.
+    scope: Option<ScopeId>,
+    /// The functions among whose parameters this is. A guard there cannot see what the function's body has declared for it.
+    in_parameters: Vec<ScopeId>,
+    first_unguarded: Option<u32>,
 }
 
 impl Guards<'_> {
@@ -131,8 +146,16 @@ impl Guards<'_> {
 
     /// Guards the expression at `span`, if what `visit` goes through writes to a captured variable.
     fn guard_writes(&mut self, span: Span, visit: impl FnOnce(&mut Writes)) {
-        let mut writes = Writes { scopes: self.scopes, guards: String::new(), owners: Vec::new() };
+        let mut writes = Writes {
+            scopes: self.scopes,
+            guards: String::new(),
+            owners: Vec::new(),
+            functions: Vec::new(),
+        };
         visit(&mut writes);
+        if writes.functions.iter().any(|it| self.in_parameters.contains(it)) {
+            self.first_unguarded.get_or_insert(span.start);
+        }
         if !writes.guards.is_empty() {
             self.wrap(span, format!("({}", writes.guards), ")");
         }
@@ -238,6 +261,17 @@ impl<'a> Visit<'a> for Guards<'_> {
         }
     }
 
+    fn enter_scope(&mut self, _: ScopeFlags, scope: &Cell<Option<ScopeId>>) {
+        self.scope = scope.get();
+    }
+
+    fn visit_formal_parameters(&mut self, it: &FormalParameters<'a>) {
+        let count = self.in_parameters.len();
+        self.in_parameters.extend(self.scope);
+        walk::walk_formal_parameters(self, it);
+        self.in_parameters.truncate(count);
+    }
+
     fn leave_node(&mut self, _: AstKind<'a>) {
         self.edits.extend(self.endings.pop().into_iter().flatten().rev());
     }
@@ -250,6 +284,8 @@ struct Writes<'s> {
     guards: String,
     /// The objects whose private fields are written.
     owners: Vec<Span>,
+    /// The functions whose captured variables are written.
+    functions: Vec<ScopeId>,
 }
 
 impl<'a> Visit<'a> for Writes<'_> {
@@ -261,10 +297,10 @@ impl<'a> Visit<'a> for Writes<'_> {
         if owner == self.scopes.owner(reference.scope_id()) {
             return;
         }
+        self.functions.extend(owner);
         if owner.is_none() {
             self.guards += &format!("$write(\"{name}\"),");
         } else {
-            // A parameter's default value cannot see the variables of its function's body.
             self.guards +=
                 &format!("typeof $kept{}==\"number\"&&$write(\"{name}\"),", scope.index());
         }

@@ -103,7 +103,9 @@ impl Session {
     /// Brings the world and the page up to the files.
     async fn update(&mut self) {
         let began = Instant::now();
-        self.world.take_if(|(world, _)| world.has_ended());
+        if let Some((world, _)) = self.world.take_if(|(world, _)| world.has_ended()) {
+            world.kill().await;
+        }
         self.page.clear_problems();
         let updated = match self.config.folder.clone() {
             Some(folder) => self.update_scripted(folder).await,
@@ -177,7 +179,9 @@ impl Session {
         if self.world.is_some() {
             self.launcher.check(program).await?;
         }
-        self.stop_world().await?;
+        if let Err(error) = self.stop_world().await {
+            self.page.report(error.to_string());
+        }
         self.world = Some((self.launcher.start(program).await?, version));
         Ok(())
     }

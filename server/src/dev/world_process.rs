@@ -78,7 +78,13 @@ impl WorldLauncher {
         let output = self.command(program, "check").kill_on_drop(true).output().await?;
         let log = String::from_utf8_lossy(&output.stderr);
         let errors = log.lines().map(LogLine::read).filter(|it| it.is_error).map(|it| it.text);
-        ensure!(output.status.success(), "{}", Vec::from_iter(errors).join("\n"));
+        let errors = Vec::from_iter(errors).join("\n");
+        let afresh = format!(
+            "\nOr undo the change, or stop and delete {} to start afresh.",
+            self.data.display()
+        );
+        let advice = if errors.contains("the saved world") { &afresh } else { "" };
+        ensure!(output.status.success(), "{errors}{advice}");
         Ok(())
     }
 
@@ -124,6 +130,11 @@ impl WorldProcess {
     /// Whether it has failed, or lost its link.
     pub fn has_ended(&self) -> bool {
         self.link.is_finished()
+    }
+
+    /// For one that has ended, but may still hold its ports and its data.
+    pub async fn kill(mut self) {
+        _ = self.child.kill().await;
     }
 
     /// Has it save everything, and waits until it has gone.

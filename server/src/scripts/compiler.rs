@@ -25,11 +25,13 @@ pub(super) fn rules(read: Read, engine: &Engine) -> Result<Script> {
 /// The tests in one file.
 pub(super) fn tests(read: Read, engine: &Engine, path: &str) -> Result<Script> {
     let path = serde_json::Value::from(format!("../{path}"));
-    load(
-        read,
-        engine,
-        format!("import {path};\nexport {{ entry as default }} from \"./rules/test.ts\";"),
-    )
+    let entry = format!(
+        "import game from \"../{MAIN}\";\n\
+         import {path};\n\
+         import {{ entryOf }} from \"./rules/test.ts\";\n\
+         export default entryOf(game);"
+    );
+    load(read, engine, entry)
 }
 
 fn load(read: Read, engine: &Engine, entry: String) -> Result<Script> {

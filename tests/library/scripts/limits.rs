@@ -13,6 +13,21 @@ fn a_loop_that_never_ends_fails_its_handler() {
         "for (;;) ctx.nearby(5000);",
         &["rules/main.ts:2: ", "20000 calls to the engine"],
     );
+    assert_fails(
+        "",
+        "const all = []; for (let n = 0; ; n++) if (!all.includes(n)) all.push(n);",
+        &steps,
+    );
+    assert_fails(
+        "",
+        "const all = new Uint8Array(1e6); for (;;) try { all.fill(0) } catch {}",
+        &steps,
+    );
+    assert_fails(
+        "",
+        "const bag = { text: 'x'.repeat(4000) }; while (JSON.stringify(bag));",
+        &steps,
+    );
     assert_fails("const down = () => down() + 1;", "down()", &["rules/main.ts:1: RangeError"]);
 }
 
@@ -47,6 +62,43 @@ fn limit_of(handler: &str, most: u32, between: impl Fn(&mut Played, u32)) -> u32
     }
     assert!((1..most - 1).contains(&range.start), "{range:?}");
     range.start
+}
+
+#[test]
+fn recursion_goes_as_deep_in_a_replay() {
+    let mut played = Played::new(
+        "let depth = (n) => { try { return depth(n + 1) } catch { return n } };",
+        "me.kept = depth(0); ctx.reply(me.kept)",
+    );
+    assert!(played.go().unwrap().as_u64() > Some(300));
+    played.world.assert_deterministic();
+}
+
+#[test]
+fn a_crowd_whose_timers_all_run_away_is_stopped_once_a_second_and_the_sound_have_their_turn() {
+    let rules = "import { map, rules, t } from 'zonecast/rules';
+        const { character, entity, game } = rules({ commands: { look: t.none }, mail: { hop: t.none } });
+        const Slime = entity('slime', {
+          state: { hops: t.u32.public(), isBroken: t.bool },
+          onSpawn: (me, ctx) => ctx.every('hop', 100, 'hop'),
+          mail: { hop(me) { me.hops += 1; while (me.isBroken); } },
+        });
+        const look = (me, ctx) => ctx.reply(Math.max(...ctx.nearby(9000).map((it) => ctx.read(Slime, it.id).hops)));
+        const field = map('field', [9000, 9000]).start([1000, 1000]);
+        for (let n = 0; n < 4; n++) field.place(Slime, [2000, 2000], { isBroken: n < BROKEN });
+        export default game({ name: 'test', player: character('player', { commands: { look } }), kinds: [Slime], maps: [field] });";
+    let hops = |broken: &str, seconds| {
+        let game = game_of(&[("rules/main.ts", &rules.replace("BROKEN", broken))]).unwrap();
+        let mut world = TestWorld::new(game);
+        world.allow_panics();
+        let ada = world.join("Ada");
+        world.run(std::time::Duration::from_secs(seconds));
+        world.assert_deterministic();
+        world.call(ada, "look").unwrap().decode::<u32>().unwrap()
+    };
+    assert!(hops("0", 2) >= 19);
+    assert_eq!(hops("3", 2), 0, "each that runs away puts the others off for a second");
+    assert!(hops("3", 5) >= 10);
 }
 
 #[test]

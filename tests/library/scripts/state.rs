@@ -51,7 +51,7 @@ fn a_write_to_anything_that_a_module_made_is_an_error_that_names_the_line() {
     assert_fails(
         "const seen = new Uint8Array(4);",
         "seen[0] += 1",
-        &["typed array", "commands.go"],
+        &["typed array", "commands.go, at rules/main.ts:2"],
     );
 }
 
@@ -125,7 +125,7 @@ fn a_value_that_does_not_fit_its_type_fails_the_handler() {
             "me.count = 256",
             "field `count` does not fit its type: expected a whole number from 0 to 255, not 256",
         ),
-        ("me.count = -1", "not -1"),
+        ("me.count = -1", "not -1\n  in the handler commands.go, at rules/main.ts:2"),
         ("me.count = 1.5", "not 1.5"),
         ("me.count = NaN", "`count`: NaN cannot be saved"),
         ("me.cuont = 1", "has no field `cuont`"),
@@ -136,7 +136,9 @@ fn a_value_that_does_not_fit_its_type_fails_the_handler() {
             "try { ctx.send(1, 'gold', 300) } catch {}",
             "rules/main.ts:2: bad mail: gold: expected a whole number",
         ),
-        ("ctx.walk({ x: 1, y: 2 })", "rules/main.ts:2: "),
+        ("ctx.walk({ x: 1, y: 2 })", "rules/main.ts:2: TypeError: a direction is [x, y]"),
+        ("ctx.nearby(1, 'wolf')", "rules/main.ts:2: TypeError: expected a kind"),
+        ("setTimeout(() => {}, 1)", "Use `ctx.after`"),
         ("ctx.despawn()", "rules/main.ts:2: a player's character cannot be despawned"),
         ("me.kept = 'x'.repeat(200_000)", "over the limit of 131072"),
         ("for (;;) try { ctx.after(1, 'gold', 1) } catch {}", "at most 1024 timers"),
@@ -154,4 +156,38 @@ fn a_large_field_is_kept_whether_or_not_a_handler_uses_it() {
         .for_each(|step| _ = played.go_with(step).unwrap());
     played.world.crash();
     assert_eq!(played.go_with("read"), Ok(201.into()));
+}
+
+#[test]
+fn what_could_not_be_kept_to_is_refused_as_it_loads() {
+    let cases = [
+        (
+            "t.object({ secret: t.u8.owner() }).public();",
+            "rules/main.ts:1: TypeError: only a whole field",
+        ),
+        ("t.list(t.u8.unsaved());", "rules/main.ts:1: TypeError: only a whole field"),
+        (
+            "function counter(n = 0, next = () => n++) { return next }",
+            "rules/main.ts:1: a function in a",
+        ),
+        ("export const heights = new Float32Array(1 << 20);", "4194304 bytes of typed arrays"),
+        ("const started = Date.now();", "rules/main.ts:1: "),
+    ];
+    for (module, words) in cases {
+        assert_names(game_of(&[("rules/main.ts", &rules_with(module, ""))]), &[words]);
+    }
+}
+
+#[test]
+fn a_package_may_seed_itself_as_it_loads_and_is_named_if_it_keeps_a_cache() {
+    let package = "export const seed = self.Date.now(); const cache = {}; export const keep = (it) => (cache[it] = it);";
+    let rules =
+        rules_with("import { keep, seed } from 'dice';", "ctx.reply(given ? keep(given) : seed)");
+    let mut played = Played::of(&[
+        ("rules/main.ts", &rules),
+        ("node_modules/dice/package.json", "{}"),
+        ("node_modules/dice/index.js", package),
+    ]);
+    assert_eq!(played.go(), Ok(0.into()));
+    assert!(played.go_with(1).unwrap_err().contains("This package keeps state"));
 }

@@ -39,6 +39,8 @@ pub(crate) struct HandlerFailure {
     pub cost: u32,
     /// What went wrong, if that is a mistake in the game which its sender is not told of.
     pub fault: Option<String>,
+    /// Whether it is a script that ran until a limit stopped it.
+    pub is_runaway: bool,
 }
 
 pub(crate) type HandlerResult = Result<HandlerOutput, HandlerFailure>;
@@ -65,6 +67,7 @@ impl EntityState {
         let size = fields.iter().map(|field| field.bytes().len()).sum();
         run.charge(cost::HANDLER + cost::of_size(size));
         let attempt = || self.attempt(&input, handlers, &fields, &mut run);
+        let mut is_runaway = false;
         let (reason, fault) = match run_handler(attempt) {
             Ok(Ok(fields)) => return Ok(HandlerOutput { run, fields }),
             Ok(Err(reason)) => (reason, None),
@@ -75,7 +78,8 @@ impl EntityState {
                         "a handler went past a limit and was undone");
                     let fault = || format!("a handler of {kind} {id} went past a limit: {cause}");
                     (cause.clone(), (!matches!(input, EntityInput::Command(..))).then(fault))
-                } else if let Some(Thrown(cause)) = thrown.downcast_ref() {
+                } else if let Some(thrown @ Thrown { cause, .. }) = thrown.downcast_ref() {
+                    is_runaway = thrown.is_runaway;
                     log_limited!(error, (kind, cause), kind, id, cause; "a handler threw and was undone");
                     run.charge(cost::PANIC);
                     (FAILED.into(), Some(format!("a handler of {kind} {id} threw: {cause}")))
@@ -89,7 +93,7 @@ impl EntityState {
                 }
             }
         };
-        Err(HandlerFailure { reason, cost: run.cost.get(), fault })
+        Err(HandlerFailure { reason, cost: run.cost.get(), fault, is_runaway })
     }
 
     fn attempt(

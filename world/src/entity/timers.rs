@@ -7,6 +7,13 @@ use zonecast_protocol::{Tick, TickRate};
 
 use super::live::LiveEntity;
 
+const RUNAWAY_REST: Duration = Duration::from_secs(5);
+
+/// Timers that are put off gather on these ticks, where only the first of them can run away.
+fn whole_second_from(tick: Tick, rate: TickRate) -> Tick {
+    Tick(tick.0.next_multiple_of(rate.per_second().into()))
+}
+
 impl LiveEntity {
     /// The engine's own timers are one to a topic: the first that is set stands. Of two with one name, the last does.
     pub fn set_timer(&mut self, timer: Timer) {
@@ -40,6 +47,21 @@ impl LiveEntity {
                 each(self.timers.remove(index));
             }
             self.steered = true;
+        }
+    }
+
+    /// Has a timer that was due ring at the start of the next second instead, unless it has been cancelled.
+    pub fn put_off(&mut self, timer: Timer, now: Tick, rate: TickRate) {
+        if timer.named.is_none() || self.timers.contains(&timer) {
+            self.set_timer(Timer { due: whole_second_from(now + 1, rate), ..timer });
+        }
+    }
+
+    /// Keeps a repeating timer whose handler has run away from ringing for a while, so that others have their turn.
+    pub fn rest_timer(&mut self, name: &str, now: Tick, rate: TickRate) {
+        let due = whole_second_from(now + rate.ticks(RUNAWAY_REST), rate);
+        if let Some(timer) = self.timers.iter().find(|it| it.name() == Some(name) && it.due < due) {
+            self.set_timer(Timer { due, ..timer.clone() });
         }
     }
 

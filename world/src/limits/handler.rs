@@ -48,7 +48,11 @@ const EXTRA_ENVELOPE_SHARE: u32 = 64;
 pub(crate) struct Exceeded(pub String);
 
 /// What a script's handler threw, with where.
-pub(crate) struct Thrown(pub String);
+pub(crate) struct Thrown {
+    pub cause: String,
+    /// As in a `HandlerFailure`.
+    pub is_runaway: bool,
+}
 
 thread_local!(static IS_IN_HANDLER: Cell<bool> = const { Cell::new(false) });
 

@@ -30,6 +30,9 @@ impl RunningScript {
     pub(crate) fn follow(&mut self, other: RunningScript) {
         let is_later = other.replaced.len() > self.replaced.len()
             && (other.script == self.script || other.replaced.contains(&self.script.version()));
+        if is_later && !other.is_news && other.script != self.script {
+            tracing::warn!(own = %self.script, theirs = %other.script, "a swap has replaced this world's rules, so it takes the cluster's");
+        }
         if other.is_news || is_later {
             self.take(RunningScript { is_news: false, ..other });
         }

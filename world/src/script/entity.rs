@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rmpv::Value;
 use serde::Serialize;
 use zonecast_protocol::{EntityId, KindId, Named, Raw, pack};
-use zonecast_scripting::{Failure, Finished, Script};
+use zonecast_scripting::{Failure, Finished, NoHost, Script};
 
 use super::api::HandlerHost;
 use crate::entity::{
@@ -143,7 +143,7 @@ impl<'a> Scripted<'a> {
             command: handler.1.filter(is_typed).map(String::from),
             trade_steps: Vec::new(),
         };
-        let Finished { result, host, steps } =
+        let Finished { result, host, steps, is_runaway } =
             script.call("handle", &self.arguments(handler, data), host);
         let changed = result.and_then(|state| self.with_changes(&state).map_err(Failure::Thrown));
         if let Some((run, worked_on)) = run.as_deref_mut().zip(host.run) {
@@ -154,13 +154,34 @@ impl<'a> Scripted<'a> {
             }
             run.charge(cost::of_steps(steps));
         }
-        self.fields = changed.map_err(|failure| end_handler(handler, failure))?;
+        self.fields = changed.map_err(|failure| self.end_handler(handler, failure, is_runaway))?;
         for step in host.trade_steps {
             let run =
                 run.as_deref_mut().expect("only a handler that has a context can ask for one");
             self.trade(|party| take_step(party, step, run))?;
         }
         Ok(())
+    }
+
+    /// Returns a refusal, and unwinds for any other failure.
+    fn end_handler(
+        &self,
+        (option, name): HandlerName,
+        failure: Failure,
+        is_runaway: bool,
+    ) -> Refusal {
+        let cause = match failure {
+            Failure::Refused(reason) => return reason.into(),
+            Failure::Exceeded(cause) => resume_unwind(Box::new(Exceeded(cause))),
+            Failure::Thrown(cause) => cause,
+        };
+        let (script, arguments) = (self.script(), Raw::of(&(&self.rules().name, option, name)));
+        let frame = script.call("locate", arguments.bytes(), || NoHost).result.ok();
+        let place = frame.and_then(|it| script.bundle().place_of(&it.decode::<String>().ok()?));
+        let place = place.map(|place| format!(", at {place}")).unwrap_or_default();
+        let name = name.map(|name| format!(".{name}")).unwrap_or_default();
+        let cause = format!("{cause}\n  in the handler {option}{name}{place}");
+        resume_unwind(Box::new(Thrown { cause, is_runaway }))
     }
 
     fn with_changes(&self, state: &Raw) -> Result<Arc<[Raw]>, String> {
@@ -198,18 +219,6 @@ impl<'a> Scripted<'a> {
         trader.write_trade()?;
         *self = trader.entity;
         Ok(())
-    }
-}
-
-/// Returns a refusal, and unwinds for any other failure.
-fn end_handler((option, name): HandlerName, failure: Failure) -> Refusal {
-    match failure {
-        Failure::Refused(reason) => reason.into(),
-        Failure::Exceeded(cause) => resume_unwind(Box::new(Exceeded(cause))),
-        Failure::Thrown(cause) => {
-            let name = name.map(|name| format!(".{name}")).unwrap_or_default();
-            resume_unwind(Box::new(Thrown(format!("{cause}\n  in the handler {option}{name}"))))
-        }
     }
 }
 

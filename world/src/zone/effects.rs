@@ -29,6 +29,15 @@ pub(super) fn apply_result(
     entity.has_acted |= !matches!(input, EntityInput::Timer(_)) || !only_steers(&result);
     work.log.note_result(entity, &result);
     entity.unchecked = true;
+    if let (EntityInput::Timer(timer), Err(HandlerFailure { is_runaway: true, .. })) =
+        (&input, &result)
+    {
+        work.runaway_kinds.push(entity.kind);
+        timer
+            .name()
+            .into_iter()
+            .for_each(|it| entity.rest_timer(it, work.view.tick, work.view.rules.rate));
+    }
     let (verdict, effects, spent) = match result {
         Ok(HandlerOutput { run, fields }) => {
             (work.quota, work.claims) = (run.quota, run.claims);

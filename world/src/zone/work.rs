@@ -9,7 +9,7 @@ use zonecast_maths::Random;
 use zonecast_protocol::changes::{Batch, Private, THROTTLED};
 use zonecast_protocol::link::PlayerCommand;
 use zonecast_protocol::saved::{Envelope, Topic};
-use zonecast_protocol::{EntityId, ZoneKey};
+use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
 use super::fact_log::FactLog;
 use super::messages::TickOptions;
@@ -55,6 +55,9 @@ pub(super) struct TickWork {
     pub next_round: Vec<Envelope>,
 
     pub handler_count: u64,
+    /// The kinds of which a timer's handler has run away. That takes a good part of a tick, and the next would likely do the
+    /// same, so their other timers are put off.
+    pub runaway_kinds: Vec<KindId>,
     pub spawned: Vec<EntityId>,
     pub outbox: Vec<Envelope>,
     pub batch: Batch,
@@ -100,6 +103,7 @@ impl TickWork {
             next_round: Vec::new(),
 
             handler_count: 0,
+            runaway_kinds: Vec::new(),
             spawned: Vec::new(),
             outbox: Vec::new(),
             segments: Vec::new(),
@@ -204,6 +208,12 @@ impl TickWork {
             EntityInput::Hook(Hook::Exit(ref area)) => entity.exit_area(area).then_some(input),
             EntityInput::Mail(envelope) if self.quota.is_crowded() => {
                 self.outbox.push(envelope);
+                None
+            }
+            EntityInput::Timer(timer)
+                if timer.topic == Topic::Game && self.runaway_kinds.contains(&entity.kind) =>
+            {
+                entity.put_off(timer, self.view.tick, self.view.rules.rate);
                 None
             }
             EntityInput::Timer(ref timer) => {

@@ -24,7 +24,7 @@
     if (!global.$loading) throw new TypeError(`the variable \`${name}\` is frozen`);
   };
   global.$change = (/** @type {object} */ object) => {
-    if (frozen.has(object)) throw new TypeError(`this ${object.constructor.name} is frozen`);
+    if (frozen.has(object)) throw new TypeError(`this ${object.constructor.name || "iterator"} is frozen`);
     return object;
   };
 
@@ -136,15 +136,17 @@
     }
   }
 
-  return (/** @type {Record<string, Function>} */ entry, /** @type {object[]} */ modules) => {
+  /** @type {(entry: Record<string, Function>, modules: object[], allowItems: (items: number) => void) => object} */
+  const finishLoading = (entry, modules, allowItems) => {
     global.$loading = false;
     // What a module has imported with `* as` cannot be frozen, and need not be.
     modules.forEach(add);
     freezeAll([global, unnamed, modules.map(Object.values), hidden.map(readIfSet)]);
     return {
       buffers,
-      /** @type {(name: string, values: unknown[]) => unknown} */
-      call(name, values) {
+      /** @type {(name: string, values: unknown[], items: number) => unknown} */
+      call(name, values, items) {
+        allowItems(items);
         for (let index = 0; index < patterns.length; index++) patterns[index].lastIndex = 0;
         return entry[name](...values);
       },
@@ -153,4 +155,5 @@
       },
     };
   };
+  return finishLoading;
 })();

@@ -42,7 +42,11 @@
   global.Date = function Date() {
     throw new TypeError("rules have no Date objects: use ctx.unixTime or Date.now()");
   };
-  global.Date.now = () => $host("unix_time", []) * 1000;
+  // Packages seed themselves with it as they load. A game that asks then would be misled.
+  const isPackageLoading = () => global.$loading && new Error().stack?.includes("node_modules/");
+  global.Date.now = () => (isPackageLoading() ? 0 : $host("unix_time", []) * 1000);
+  // Packages look for the global object by this name.
+  global.self = global;
 
   /** What the compiler puts in place of `**`. */
   global.$pow = (/** @type {any} */ base, /** @type {any} */ power) =>

@@ -15,7 +15,8 @@ use rquickjs::{
 };
 use zonecast_protocol::Raw;
 
-use super::memory::{Heap, LimitedAllocator, copy_of, holds};
+use super::advice::{FROZEN, with_advice};
+use super::memory::{Heap, LimitedAllocator, copy_of, holds, measure_stack_from_here};
 use super::values::{decode, encode};
 use crate::bundle::{Bundle, LIBRARY};
 use crate::call::{Failure, Host, NoHost};
@@ -29,8 +30,8 @@ const GARBAGE_BYTES: usize = 2 << 20;
 /// A large question or answer counts as one more call for each this much of it.
 const BYTES_PER_HOST_CALL: usize = 256;
 const MAX_LOGGED_LINES: usize = 100;
-const FROZEN: &str =
-    "What a module makes as it loads cannot change afterwards: keep state in an entity";
+/// Every call has to look through a module's typed arrays, which takes some microseconds at this size.
+const MAX_BUFFER_BYTES: usize = 256 * 1024;
 
 /// These lack `Date`, `Proxy`, `WeakRef` and `performance`.
 type Builtins = (
@@ -47,6 +48,8 @@ pub(super) struct Limits {
     pub rounds: u32,
     pub heap_bytes: usize,
     pub host_calls: usize,
+    /// How many the methods in `long_methods.js` may go through.
+    pub items: u32,
 }
 
 /// The limit at which an attempt was stopped.
@@ -63,6 +66,7 @@ pub(super) struct Attempt<H> {
     pub result: Result<Raw, Failure>,
     pub host: H,
     pub stop: Option<Stop>,
+    pub is_runaway: bool,
     pub rounds: u32,
     pub logged: Logged,
 }
@@ -131,9 +135,9 @@ impl Running {
     ) -> Result<T, Failure> {
         let thrown = matches!(result, Err(Error::Exception)).then(|| ctx.catch());
         let locate = |message: &str| {
-            Failure::Thrown(
+            Failure::Thrown(with_advice(
                 bundle.locate(message, &thrown.as_ref().map(stack_of).unwrap_or_default()),
-            )
+            ))
         };
         let Limits { rounds, heap_bytes, .. } = self.limits.get();
         Err(match (self.failure.take(), self.stop(), result) {
@@ -152,7 +156,7 @@ impl Running {
             (.., Ok(value)) => return Ok(value),
             (.., Err(error)) => match thrown.as_ref().map(|it| (property(it, "name"), it)) {
                 Some((name, it)) if name == "Refusal" => Failure::Refused(property(it, "message")),
-                Some((_, it)) => locate(&explain(it)),
+                Some((_, it)) => locate(&text_of(it)),
                 None => locate(&error.to_string()),
             },
         })
@@ -170,11 +174,10 @@ fn stack_of(thrown: &Value<'_>) -> String {
     property(thrown, "stack")
 }
 
-fn explain(thrown: &Value<'_>) -> String {
+fn text_of(thrown: &Value<'_>) -> String {
     let text = thrown.get::<Coerced<String>>().map_or("it threw a value".into(), |it| it.0);
     thrown.ctx().catch();
-    let is_frozen = ["is read-only", "is not extensible", "could not delete", "is frozen"];
-    if is_frozen.iter().any(|it| text.contains(it)) { format!("{text}. {FROZEN}") } else { text }
+    text
 }
 
 /// Gives QuickJS a bundle's modules, and no others.
@@ -271,9 +274,10 @@ impl Interpreter {
         let Interpreter { entry, context, running, .. } = self;
         running.begin(host, limits);
         let (mut result, has_written) = context.with(|ctx| {
+            measure_stack_from_here(&ctx);
             let call = || {
                 let call = entry.call.clone().restore(&ctx)?;
-                encode(&call.call((function, decode(&ctx, arguments)?))?)
+                encode(&call.call((function, decode(&ctx, arguments)?, limits.items))?)
             };
             let result = running.conclude(&ctx, &self.bundle, call()).map(|it| Raw::new(&it));
             let is_intact = |(buffer, bytes): &(Persistent<ArrayBuffer<'static>>, Vec<u8>)| {
@@ -299,6 +303,7 @@ impl Interpreter {
             result,
             host: *host.downcast().expect("it is the one that was put there"),
             stop: running.stop(),
+            is_runaway: running.stop().is_some() || running.host_calls.get() > limits.host_calls,
             rounds: running.rounds.get(),
             logged: running.logged.take(),
         }
@@ -323,17 +328,27 @@ fn start<'js>(ctx: &Ctx<'js>, bundle: &Bundle, running: &Rc<Running>) -> rquickj
         ctx.eval_with_options::<Value, _>(source, options)
     };
     run("globals.js", include_str!("globals.js"))?;
+    let allow_items: Function = run("long_methods.js", include_str!("long_methods.js"))?.get()?;
+    allow_items.call::<_, ()>((running.limits.get().items,))?;
     let freeze: Function = run("freeze.js", include_str!("freeze.js"))?.get()?;
 
     let import = |path: &String| Module::import(ctx, &**path)?.finish::<Object>();
     let functions: Value = import(&bundle.entry)?.get("default")?;
     let modules = bundle.modules.keys().map(import).collect::<rquickjs::Result<Vec<_>>>()?;
-    let frozen: Object = freeze.call((functions, modules))?;
+    let frozen: Object = freeze.call((functions, modules, allow_items))?;
     let keep = |buffer: ArrayBuffer<'js>| (Persistent::save(ctx, buffer.clone()), copy_of(&buffer));
+    let buffers = Vec::from_iter(frozen.get::<_, Vec<_>>("buffers")?.into_iter().map(keep));
+    let bytes: usize = buffers.iter().map(|(_, bytes)| bytes.len()).sum();
+    if bytes > MAX_BUFFER_BYTES {
+        let cause = format!(
+            "modules hold {bytes} bytes of typed arrays, and may hold {MAX_BUFFER_BYTES}. Keep a large table as text, and read it with `charCodeAt`"
+        );
+        return Err(Exception::throw_range(ctx, &cause));
+    }
     Ok(Entry {
         call: Persistent::save(ctx, frozen.get::<_, Function>("call")?),
         spin: Persistent::save(ctx, frozen.get::<_, Function>("spin")?),
-        buffers: frozen.get::<_, Vec<_>>("buffers")?.into_iter().map(keep).collect(),
+        buffers,
     })
 }
 

@@ -1,18 +1,15 @@
-//! An interpreter's heap: how far it may grow, and reading its buffers.
+//! An interpreter's heap and stack: how far they may grow, and reading its buffers.
 //!
 //! QuickJS has a limit of its own, but tells only the script when that is met, and a script can catch it.
 
-#![allow(
-    unsafe_code,
-    reason = "QuickJS offers neither an allocator nor a buffer's bytes without it"
-)]
+#![allow(unsafe_code, reason = "QuickJS offers no allocator, stack or buffer's bytes without it")]
 
 use std::cell::Cell;
 use std::ptr::null_mut;
 use std::rc::Rc;
 
-use rquickjs::ArrayBuffer;
 use rquickjs::allocator::{Allocator, RustAllocator};
+use rquickjs::{ArrayBuffer, Ctx, qjs};
 
 /// What is left after the limit has been met, so that the error can say where.
 const RESERVE_BYTES: usize = 256 * 1024;
@@ -110,6 +107,12 @@ unsafe impl Allocator for LimitedAllocator {
         // SAFETY: the caller got it from this allocator.
         unsafe { RustAllocator::usable_size(block) }
     }
+}
+
+/// Otherwise the limit counts from wherever the thread happened to be when it made the interpreter.
+pub(super) fn measure_stack_from_here(ctx: &Ctx<'_>) {
+    // SAFETY: the context is alive, and this only notes an address in its runtime.
+    unsafe { qjs::JS_UpdateStackTop(qjs::JS_GetRuntime(ctx.as_raw().as_ptr())) }
 }
 
 /// A copy of a buffer's bytes, which are none once it has been detached.

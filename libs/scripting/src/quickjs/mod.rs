@@ -5,6 +5,7 @@
 //! the limits, as nearly all do. Any other is stopped and made again where it does not matter either: at the start of
 //! a round if it was long, and in a new interpreter if it was large.
 
+mod advice;
 mod interpreter;
 mod memory;
 mod values;
@@ -17,11 +18,13 @@ use crate::bundle::Bundle;
 use crate::call::{Failure, Finished, Host};
 
 const MIB: usize = 1 << 20;
-const CALL: Limits = Limits { rounds: 100, heap_bytes: 16 * MIB, host_calls: 20_000 };
+const CALL: Limits =
+    Limits { rounds: 100, heap_bytes: 16 * MIB, host_calls: 20_000, items: 10_000_000 };
 /// What a call may use before it matters where it runs.
 const QUICK: Limits = Limits { rounds: 2, heap_bytes: CALL.heap_bytes / 2, ..CALL };
 /// For loading modules, and for tests.
-const AMPLE: Limits = Limits { rounds: 20_000, heap_bytes: 256 * MIB, host_calls: 10_000_000 };
+const AMPLE: Limits =
+    Limits { rounds: 20_000, heap_bytes: 256 * MIB, host_calls: 10_000_000, items: 1_000_000_000 };
 /// Enough for the rules before and after a swap, and for a test and its game.
 const KEPT_INTERPRETERS: usize = 3;
 
@@ -78,6 +81,10 @@ impl Program {
         self.finish(interpreter, attempt)
     }
 
+    pub fn bundle(&self) -> &Bundle {
+        &self.bundle
+    }
+
     pub fn call_once<H: Host>(&self, function: &str, arguments: &[u8], host: H) -> Finished<H> {
         let interpreter = self.take_kept().unwrap_or_else(|| self.start());
         let attempt = interpreter.run(function, arguments, host, AMPLE);
@@ -91,7 +98,8 @@ impl Program {
         log(attempt.logged);
         // Whether a call of fewer rounds is made again depends on where it starts.
         let rounds = attempt.rounds.saturating_sub(QUICK.rounds + 1);
-        Finished { result: attempt.result, host: attempt.host, steps: rounds * STEPS_PER_ROUND }
+        let Attempt { result, host, is_runaway, .. } = attempt;
+        Finished { result, host, steps: rounds * STEPS_PER_ROUND, is_runaway }
     }
 
     fn start(&self) -> Interpreter {

@@ -34,6 +34,7 @@ const TYPESCRIPT: &[(&str, &str)] = &[
     ("tsconfig.json", include_str!("../../../template-typescript/compiler.json")),
     (".gitignore", include_str!("../../../template-typescript/gitignore")),
     ("README.md", include_str!("../../../template-typescript/README.md")),
+    ("rules/tsconfig.json", include_str!("../../../template-typescript/rules/compiler.json")),
     ("rules/main.ts", include_str!("../../../template-typescript/rules/main.ts")),
     ("rules/main.test.ts", include_str!("../../../template-typescript/rules/main.test.ts")),
     ("maps/town.tmx", include_str!("../../../template-typescript/maps/town.tmx")),
