@@ -1,5 +1,7 @@
 // `zonecast dev` adds this to a game's page. It shows the last mistakes, and reloads the page once that has changed.
 
+export {};
+
 const POLL_MS = 250;
 
 const own = new URL(import.meta.url);
@@ -30,5 +32,3 @@ for (;;) {
   const wait = await poll().then(() => POLL_MS, () => 8 * POLL_MS);
   await new Promise((resolve) => setTimeout(resolve, wait));
 }
-
-export {};

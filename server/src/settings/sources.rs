@@ -272,6 +272,7 @@ mod tests {
             "docs/operations/running.md",
             "docs/operations/deploying.md",
             "docs/guide/accounts.md",
+            "docs/guide/rules.md",
             "docs/operations/transports.md",
         ];
         let manual =

@@ -94,6 +94,7 @@ fn peer_update() -> impl Serialize {
         [(5, ADA, true)],
         [(); 0],
         BTreeMap::from([(ADA, (NOW, [9]))]),
+        (),
     )
 }
 
