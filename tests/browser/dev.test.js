@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { test } from "node:test";
+import { after, test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { play, visit } from "./support/browser.js";
 import { Dev } from "./support/dev.js";
@@ -14,16 +14,19 @@ import { BINARY } from "./support/processes.js";
 const [RULES, PANEL] = ["rules/main.ts", "#zonecast-problem"];
 const ZAP = "me.readyAt = ctx.tickAfter(200);";
 
-function newGame(t) {
-  const scratch = mkdtempSync(join(tmpdir(), "zonecast-dev-"));
-  t.after(() => t.after(() => rmSync(scratch, { recursive: true })));
-  execFileSync(BINARY, ["new", "gems", "--typescript"], { cwd: scratch });
-  return join(scratch, "gems");
+const scratch = mkdtempSync(join(tmpdir(), "zonecast-dev-"));
+after(() => rmSync(scratch, { recursive: true }));
+
+function newGame() {
+  const folder = join(mkdtempSync(join(scratch, "game-")), "gems");
+  execFileSync(BINARY, ["new", folder, "--typescript"]);
+  return folder;
 }
 
 function start(t, folder) {
   const dev = new Dev(folder);
-  t.after(() => dev.stop());
+  // After the pages have closed, since they ask it for news.
+  t.after(() => t.after(() => dev.stop()));
   return dev;
 }
 
@@ -32,7 +35,7 @@ const zap = ({ page }) =>
   page.evaluate(() => window.world.call("zap", { at: [0, 0] }).catch((error) => `refused: ${error.message}`));
 
 test("edits are live, and mistakes are shown, while a player keeps her socket and her gems", async (t) => {
-  const dev = start(t, newGame(t));
+  const dev = start(t, newGame());
   const ada = await play(t, await dev.url(), "Ada");
   let sockets = 0;
   ada.page.on("websocket", () => sockets++);
@@ -105,11 +108,12 @@ test("edits are live, and mistakes are shown, while a player keeps her socket an
     await ada.reads("p", `Jewels: ${gems}`);
   });
 
+  await ada.leave();
   assert.equal(await dev.stop("SIGINT"), 0, dev.terminal);
 });
 
 test("a game that starts with a mistake shows it, and plays once it is mended", async (t) => {
-  const folder = newGame(t);
+  const folder = newGame();
   const rules = join(folder, RULES);
   writeFileSync(rules, readFileSync(rules, "utf8").replace("senses:", "sense:"));
   const dev = start(t, folder);
@@ -120,8 +124,18 @@ test("a game that starts with a mistake shows it, and plays once it is mended", 
   await ada.screenshot("dev-template");
 });
 
+test("a world that is killed is reported, and starts again on the next edit", async (t) => {
+  const dev = start(t, newGame());
+  const ada = await play(t, await dev.url(), "Ada");
+  process.kill(Number(readFileSync(`/proc/${dev.pid}/task/${dev.pid}/children`, "utf8")), "SIGKILL");
+  await ada.reads(PANEL, "the world has stopped");
+  dev.edit(RULES, ZAP, 'ctx.reply("back");');
+  await ada.until(() => window.world.status === "playing");
+  assert.equal(await zap(ada), "back");
+});
+
 test("the world's process does not outlive a `dev` that is killed", { timeout: 60_000 }, async (t) => {
-  const folder = newGame(t);
+  const folder = newGame();
   const dev = start(t, folder);
   const [, admin] = await dev.says(/Console at (\S+),[^]*Play at/);
   const isUp = () => fetch(admin).then(() => true, () => false);

@@ -1,9 +1,11 @@
 //! The world's process under `dev`: starting it, linking the gateway to it, showing its log, and stopping it.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
@@ -41,6 +43,8 @@ pub(super) struct WorldLauncher {
 pub(super) struct WorldProcess {
     child: Child,
     link: JoinHandle<()>,
+    /// Whether it is meant to end.
+    is_stopping: Rc<Cell<bool>>,
 }
 
 impl WorldLauncher {
@@ -117,12 +121,18 @@ impl WorldLauncher {
         (self.admin, self.has_started) = (Credentials::read(&self.data)?.address.to_string(), true);
         let (info, reader, writer) =
             attach(&Dialler::new(&address, Some(&self.link_secret))).await?;
-        let page = self.page.clone();
+        let (page, is_stopping) = (self.page.clone(), Rc::new(Cell::new(false)));
+        let is_meant = is_stopping.clone();
         let link = actix::spawn(async move {
             _ = relay(info, reader, writer, |message| page.pass_on(message)).await;
             page.pass_on(FromWorld::Detached);
+            if !is_meant.get() {
+                page.report(
+                    "the world has stopped. Save one of the game's files to start it again".into(),
+                );
+            }
         });
-        Ok(WorldProcess { child, link })
+        Ok(WorldProcess { child, link, is_stopping })
     }
 }
 
@@ -139,6 +149,7 @@ impl WorldProcess {
 
     /// Has it save everything, and waits until it has gone.
     pub async fn stop(mut self) -> Result<()> {
+        self.is_stopping.set(true);
         // This closes its input first.
         let status = self.child.wait().await?;
         self.link.await?;

@@ -26,6 +26,10 @@ export class Dev {
     for (const stream of [this.#child.stdout, this.#child.stderr]) stream.on("data", (text) => (this.terminal += text));
   }
 
+  get pid() {
+    return this.#child.pid;
+  }
+
   async url() {
     return (await this.says(/Play at (\S+)\n/))[1];
   }
