@@ -16,6 +16,8 @@ use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
 /// The most worlds in a cluster. Each has a slot below this, which its messages' ids end in.
 pub const SLOTS: u64 = 1024;
+/// How many leases the matches are divided between, and so the most worlds that run any.
+pub const MATCH_HOSTS: u16 = 64;
 /// How many entity ids a world is given at a time.
 pub const ID_BLOCK: u64 = 1 << 28;
 
@@ -39,8 +41,20 @@ impl LeaseId {
     /// What has no place on a shared map: accounts, offline characters, entities without a body, private
     /// maps, requests to services, and undelivered mail.
     pub const GLOBAL_SHARD: LeaseId = LeaseId(0);
-    /// The lobby and the matches.
+    /// Matchmaking: who waits for a match, and who is in one on which host.
     pub const ROOMS: LeaseId = LeaseId(1);
+    const FIRST_MATCH_HOST: u64 = 0x100;
+
+    /// That of the matches on one of the [`MATCH_HOSTS`].
+    pub fn of_match_host(host: u16) -> LeaseId {
+        LeaseId(LeaseId::FIRST_MATCH_HOST + u64::from(host))
+    }
+
+    /// Its host of matches, if it is one.
+    pub fn match_host(self) -> Option<u16> {
+        let host = self.0.checked_sub(LeaseId::FIRST_MATCH_HOST)?;
+        u16::try_from(host).ok().filter(|&host| host < MATCH_HOSTS)
+    }
 
     /// That of a zone of a shared map.
     pub fn of_zone(ZoneKey { space, x, y }: ZoneKey) -> LeaseId {
@@ -56,7 +70,9 @@ impl LeaseId {
     /// The lease that a message belongs to. With `None`, it goes wherever its recipient does.
     pub fn of_envelope(envelope: &Envelope) -> Option<LeaseId> {
         match (envelope.topic, envelope.stage) {
-            (Topic::Room, _) => Some(LeaseId::ROOMS),
+            (Topic::Room, _) => {
+                Some(envelope.match_host().map_or(LeaseId::ROOMS, LeaseId::of_match_host))
+            }
             (Topic::Service, _) | (_, MailStage::Undelivered) => Some(LeaseId::GLOBAL_SHARD),
             // That is where routes run.
             (Topic::Answer, _) if envelope.to == EntityId(0) => Some(LeaseId::GLOBAL_SHARD),
@@ -225,6 +241,17 @@ pub struct WorldRoles {
     pub rooms: bool,
 }
 
+/// One of the [`MATCH_HOSTS`] that a world has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatchHost {
+    /// Which.
+    pub host: u16,
+    /// The world.
+    pub node: ClusterNodeId,
+    /// Whether it is to stay there, and so may be given new matches.
+    pub is_open: bool,
+}
+
 /// What the end of a tick has to say only in a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClusterChanges {
@@ -244,6 +271,8 @@ pub struct ClusterChanges {
     pub wants_ids: bool,
     /// Which it has after this tick.
     pub roles: WorldRoles,
+    /// Where matches run, in order.
+    pub match_hosts: Arc<[MatchHost]>,
     /// Its players and entities.
     pub load: Load,
     /// What goes straight to other worlds.

@@ -6,12 +6,13 @@ use super::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT, Url};
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.
-const MIGRATIONS: [&str; 5] = [
+const MIGRATIONS: [&str; 6] = [
     include_str!("sql/001_tables.sql"),
     include_str!("sql/002_members.sql"),
     include_str!("sql/003_commits.sql"),
     include_str!("sql/004_exchange.sql"),
     include_str!("sql/005_receipts.sql"),
+    include_str!("sql/006_shares.sql"),
 ];
 const VERSION: u32 = MIGRATIONS.len() as u32;
 

@@ -99,6 +99,11 @@ impl Envelope {
         self.details.as_ref()?.reply_to
     }
 
+    /// For a ticket that a cluster's matchmaking has passed on, the host of matches that it is for.
+    pub fn match_host(&self) -> Option<u16> {
+        self.details.as_ref()?.match_host
+    }
+
     /// What each entity that has forwarded its call gets if that is refused, with its sender last.
     pub fn refunds(&self) -> Vec<(EntityId, Raw)> {
         let Some(details) = self.details.as_ref().filter(|it| it.reply_to.is_some()) else {
@@ -139,6 +144,8 @@ pub struct MailDetails {
     pub returned: Option<Returned>,
     /// What those who forwarded the call earlier get if it is refused, the first of them first.
     pub refunds: Vec<(EntityId, Raw)>,
+    /// See [`Envelope::match_host`].
+    pub match_host: Option<u16>,
 }
 
 /// What becomes of mail that its recipient does not take.

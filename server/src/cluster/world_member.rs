@@ -8,7 +8,7 @@ use anyhow::{Error, Result};
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep, sleep_until};
-use tokio_util::sync::CancellationToken;
+
 use xxhash_rust::xxh3::xxh3_64;
 use zonecast_persistence::ClusterSession;
 use zonecast_protocol::cluster::{Candidate, ClusterNodeId, ClusterState, LeaseId, Load, Role};
@@ -171,7 +171,7 @@ impl WorldMember {
     ) -> Result<()> {
         tokio::select! {
             error = self.send_heartbeats(run, session, member) => return Err(error),
-            saved = monitor.run_until(drain_on_stop(member, &self.resources.stopping)) => saved?,
+            saved = monitor.run_until(drain_on_stop(member, &self.resources)) => saved?,
         }
         session.leave().await?;
         // By then the others know, and do not take the end of its links for a fault.
@@ -222,9 +222,9 @@ impl WorldMember {
 }
 
 /// Resolves once the world has been told to stop, and has given away all that it can.
-async fn drain_on_stop(member: &SharedMember, stopping: &CancellationToken) {
-    stopping.cancelled().await;
-    member.with(|it, _| it.drain());
+async fn drain_on_stop(member: &SharedMember, resources: &Resources) {
+    resources.stopping.cancelled().await;
+    member.with(|it, now| it.drain(now + resources.settings.match_drain));
     while !member.with(|it, _| it.is_drained()) {
         sleep(HEARTBEAT / 5).await;
     }

@@ -116,6 +116,8 @@ pub(super) const TABLE: &[Setting] = &[
     number!("matches.keep_days", World, 0..=36_500, |s, n| s.matches_max_age = days(n)),
     number!("cluster.lease_ms", Link, 1_000..=60_000, |s, n| s.lease =
         Duration::from_millis(n.into())),
+    number!("cluster.drain_s", World, 0..=86_400, |s, n| s.match_drain =
+        Duration::from_secs(n.into())),
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
     text!("accounts.guests", World, flag, |s, flag| s.account_policy.guests = flag),

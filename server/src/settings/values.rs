@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub admin_token: Option<String>,
     pub link_secret: Option<String>,
     pub lease: Duration,
+    /// How long a world that is drained lets its matches go on.
+    pub match_drain: Duration,
     pub hang_limit: Option<Duration>,
     pub snapshot_interval: Option<Duration>,
     pub snapshot_keep: usize,
@@ -69,6 +71,7 @@ impl Default for Settings {
             admin_token: None,
             link_secret: None,
             lease: Duration::from_millis(2_500),
+            match_drain: Duration::from_secs(600),
             hang_limit: seconds(30),
             snapshot_interval: seconds(3_600),
             snapshot_keep: 24,

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use zonecast_protocol::cluster::{ClusterNode, ClusterNodeId, ClusterState, LeaseId};
+use zonecast_protocol::cluster::{ClusterNode, ClusterNodeId, ClusterState, LeaseId, MATCH_HOSTS};
 use zonecast_protocol::link::LINK_VERSION;
 use zonecast_protocol::{Space, ZoneKey, pack};
 
@@ -16,7 +16,8 @@ pub fn leases(rules: &Rules) -> Vec<LeaseId> {
         let layout = map.terrain.layout();
         ZoneKey::within(layout, Space { map: index, instance: 0 }, layout.min, layout.max)
     });
-    let rooms = (!rules.rooms.is_empty()).then_some(LeaseId::ROOMS);
+    let rooms = [LeaseId::ROOMS].into_iter().chain((0..MATCH_HOSTS).map(LeaseId::of_match_host));
+    let rooms = rooms.filter(|_| !rules.rooms.is_empty());
     [LeaseId::GLOBAL_SHARD].into_iter().chain(rooms).chain(zones.map(LeaseId::of_zone)).collect()
 }
 
@@ -60,6 +61,8 @@ pub(super) fn assign_zones(state: &ClusterState) -> BTreeMap<LeaseId, ClusterNod
     let mut zones: Vec<_> = state.leases.keys().filter_map(|lease| lease.zone()).collect();
     let mut assigned = BTreeMap::new();
     bisect(&mut zones, &eligible, &mut assigned);
+    let match_hosts = state.leases.keys().filter(|lease| lease.match_host().is_some());
+    assigned.extend(match_hosts.copied().zip(eligible.iter().map(|node| node.id).cycle()));
     assigned
 }
 

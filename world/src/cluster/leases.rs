@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, GlobalShard, LeaseId};
-use zonecast_protocol::saved::{Meta, Topic};
+use zonecast_protocol::saved::Meta;
 
 use super::borders::Borders;
 use crate::input::LeasePlan;
@@ -50,9 +50,13 @@ impl Leases {
         if self.plan.releases.is_empty() {
             return;
         }
-        let has_matches = sim.mail.requests.values().any(|envelope| envelope.topic == Topic::Room);
-        if has_matches && !self.plan.is_draining {
-            self.plan.releases.remove(&LeaseId::ROOMS);
+        // A match cannot move, and matchmaking forgets the endings that players have yet to see.
+        for lease in sim.mail.requests.values().filter_map(LeaseId::of_envelope) {
+            if lease == LeaseId::ROOMS && !self.plan.is_draining
+                || lease.match_host().is_some() && !self.plan.is_overdue
+            {
+                self.plan.releases.remove(&lease);
+            }
         }
         let mut entities = 0;
         // The global shard sorts first and so goes last: until then, logins are as quick as ever.
@@ -96,7 +100,7 @@ impl Leases {
             (*saved, changes.saves_meta) = (meta.clone(), true);
         }
         let is_released = |lease: &LeaseId| changes.releases.iter().any(|it| it.0 == *lease);
-        for lease in [LeaseId::GLOBAL_SHARD, LeaseId::ROOMS].into_iter().filter(is_released) {
+        for &(lease, _) in changes.releases.iter().filter(|it| it.0.zone().is_none()) {
             sim.mail.forget_lease(lease);
         }
         if is_released(&LeaseId::GLOBAL_SHARD) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::cluster::{
-    ClusterNodeId, ClusterState, Heartbeat, LeaseId, Load, Membership, StoreDelivery,
+    ClusterNodeId, ClusterState, Heartbeat, LeaseId, Load, MatchHost, Membership, StoreDelivery,
 };
 use zonecast_protocol::{Tick, TickRate};
 
@@ -32,7 +32,8 @@ pub struct ClusterMember {
     /// The store may expel it from then on.
     expires: Duration,
     clock: ClusterClock,
-    is_draining: bool,
+    /// While it drains, until when it lets its matches go on.
+    drain_until: Option<Duration>,
     /// The worlds that may be given leases, each with whether it is ready.
     eligible: Vec<(ClusterNodeId, bool)>,
     eligible_since: Duration,
@@ -62,7 +63,7 @@ impl ClusterMember {
             lease,
             expires: now + lease,
             clock: ClusterClock::new(membership.clock, now),
-            is_draining: false,
+            drain_until: None,
             eligible: Vec::new(),
             eligible_since: now,
             state: ClusterState::default(),
@@ -78,7 +79,7 @@ impl ClusterMember {
     pub fn heartbeat(&mut self, load: Load, now: Duration) -> Heartbeat {
         let (clock, claims) = (self.clock.read(now), std::mem::take(&mut self.claims));
         let load = Load { clock_ms: clock.as_millis() as u64, ..load };
-        Heartbeat { clock, is_draining: self.is_draining, load, claims }
+        Heartbeat { clock, is_draining: self.drain_until.is_some(), load, claims }
     }
 
     /// Whether the next heartbeat should not wait its turn.
@@ -117,12 +118,18 @@ impl ClusterMember {
         let is_settled = now >= self.eligible_since + SETTLE;
         let own = owners.iter().filter(|(_, owner)| **owner == self.node && is_settled);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.assigned.get(&lease)?)));
+        let match_hosts = owners.iter().filter_map(|(lease, &node)| {
+            let is_open = self.assigned.get(lease) == Some(&node) && is_alive(node);
+            Some(MatchHost { host: lease.match_host()?, node, is_open })
+        });
         let plan = LeasePlan {
+            match_hosts: match_hosts.collect(),
             peers: state.worlds().map(|it| it.id).filter(|&id| id != self.node).collect(),
             releases: releases
                 .filter(|&(_, next_owner)| next_owner != self.node && is_alive(next_owner))
                 .collect(),
-            is_draining: self.is_draining,
+            is_draining: self.drain_until.is_some(),
+            is_overdue: self.drain_until.is_some_and(|until| now >= until),
             owners,
         };
         // A release is said again, since the world may not have had that lease yet.
@@ -136,9 +143,9 @@ impl ClusterMember {
         now > self.expires
     }
 
-    /// Starts to give all its leases away.
-    pub fn drain(&mut self) {
-        self.is_draining = true;
+    /// Starts to give all its leases away. Matches that are still running at `until` end with no result.
+    pub fn drain(&mut self, until: Duration) {
+        self.drain_until.get_or_insert(until);
     }
 
     /// Whether it is draining, and has nothing more to give or nobody to give it to.

@@ -104,10 +104,8 @@ impl Cluster {
         }
         let tickets =
             sim.mail.import(after, envelopes, has_recipients, |it| sim.directory.owns_envelope(it));
-        // Their matches ended with the world that ran them.
-        if granted.contains(&LeaseId::ROOMS) {
-            tickets.into_iter().for_each(|ticket| sim.mail.cancel_ticket(ticket));
-        }
+        sim.mail.take_over_tickets(tickets, &granted);
+        sim.commits.is_awaited |= granted.contains(&LeaseId::ROOMS);
         if sim.directory.has_global_shard() {
             orphans.into_iter().for_each(|(id, envelope)| return_orphan(id, envelope, sim));
         }
@@ -163,6 +161,15 @@ impl Cluster {
         let load =
             Load { players, entities, is_ready: self.peers.has_global_state, ..Load::default() };
         let rest = mem::take(&mut commits.cluster);
-        Box::new(ClusterChanges { posted, wants_ids, roles, load, peer_updates, ..rest })
+        let match_hosts = self.leases.plan.match_hosts.clone();
+        Box::new(ClusterChanges {
+            posted,
+            wants_ids,
+            roles,
+            match_hosts,
+            load,
+            peer_updates,
+            ..rest
+        })
     }
 }

@@ -138,7 +138,7 @@ impl<M: Serialize> Context<'_, M> {
             to,
             MailStage::Prompt,
             mail,
-            MailDetails { comes_back, reply_to, refunds, returned: None },
+            MailDetails { match_host: None, comes_back, reply_to, refunds, returned: None },
         );
     }
 

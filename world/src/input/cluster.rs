@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, MatchHost};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
@@ -19,8 +19,11 @@ pub struct LeasePlan {
     pub(crate) owners: Arc<BTreeMap<LeaseId, ClusterNodeId>>,
     /// What it should give up, and to whom.
     pub(crate) releases: BTreeMap<LeaseId, ClusterNodeId>,
-    /// Whether it should, even at the cost of the matches that it is running.
+    pub(crate) match_hosts: Arc<[MatchHost]>,
+    /// Whether it is giving everything up.
     pub(crate) is_draining: bool,
+    /// Whether it has waited long enough for its matches to end.
+    pub(crate) is_overdue: bool,
 }
 
 /// What one world tells another of one tick.

@@ -293,10 +293,12 @@ impl MailQueue {
         !self.outbox.sent.is_empty() || !self.outbox.taken_back.is_empty()
     }
 
-    /// Answers a ticket that has just been imported as having no result, so that no room sees it.
-    pub fn cancel_ticket(&mut self, ticket: EnvelopeId) {
-        self.changes.retain(|(id, _)| *id != ticket);
-        self.answer(ticket, None);
+    /// Answers those of the tickets that have just been imported whose matches ended with the world that ran them.
+    pub fn take_over_tickets(&mut self, tickets: Vec<EnvelopeId>, granted: &[LeaseId]) {
+        for ticket in tickets.into_iter().filter(|_| granted.contains(&LeaseId::ROOMS)) {
+            self.changes.retain(|(id, _)| *id != ticket);
+            self.answer(ticket, None);
+        }
     }
 
     /// Returns a saved message to its sender.

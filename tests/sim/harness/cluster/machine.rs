@@ -14,7 +14,7 @@ use zonecast_world::{AccountInput, PeerUpdate, WorldInput};
 use super::super::world::start_job;
 use super::super::{Pipe, Sim};
 use super::world_run::{Exchange, WorldRun};
-use super::{Cluster, LEASE};
+use super::{Cluster, DRAIN, LEASE};
 
 pub struct Machine {
     pub address: String,
@@ -131,7 +131,7 @@ impl Cluster {
         {
             return Ok(());
         }
-        self.machines[index].is_draining.then(|| run.member().drain());
+        self.machines[index].is_draining.then(|| run.member().drain(now + DRAIN));
         let (id, load) = (run.id, run.load);
         let cluster_state = self.store.heartbeat(id, run.member().heartbeat(load, now), now)?;
         (run.worlds, run.last_heartbeat) = (cluster_state.worlds().map(|it| it.id).collect(), now);

@@ -22,6 +22,9 @@ use super::{Setup, Sim, ms, open};
 /// How long a node stays a member after each heartbeat.
 pub const LEASE: Duration = ms(2_500);
 
+/// How long a world that is drained lets its matches go on.
+pub const DRAIN: Duration = ms(120_000);
+
 pub struct Cluster {
     rules: Arc<Rules>,
     pub store: MemoryClusterStore,
