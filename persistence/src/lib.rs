@@ -32,10 +32,10 @@ pub use encoding::json;
 pub use journal::{Job, Journal};
 pub use postgres::{ClusterSession, PostgresStore, SetupLock};
 pub use recording::matches;
-pub use sled_store::{DirectoryLock, SledStore};
+pub use sled_store::{DirectoryLock, JournalLimits, Recovery, SledStore};
 pub use snapshot::{SnapshotError, Summary};
 pub use store::{
-    ClusterMarker, Commit, Cut, Image, MemoryClusterStore, Receipt, Store, StoreError, Transfers,
-    envelopes_in,
+    ClusterMarker, Commit, Cut, Image, MemoryClusterStore, MemoryIndex, Receipt, Store, StoreError,
+    Transfers, envelopes_in,
 };
 pub use system::unix_time;

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::account::{AccountId, SavedAccount, TokenHash};
+use crate::account::TokenHash;
 use crate::saved::{Envelope, EnvelopeId, MailStage, Meta, Record, Topic, TransformDelta};
 use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 
@@ -290,7 +290,7 @@ pub struct Arrival {
     pub handoff: Option<HandoffState>,
 }
 
-/// A character, wherever it is.
+/// A character that is in a zone, or on its way to one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CharacterEntry {
     /// Its id.
@@ -299,8 +299,6 @@ pub struct CharacterEntry {
     pub key: TokenHash,
     /// What it is called.
     pub name: Arc<str>,
-    /// Whether it is in a zone, or on its way to one.
-    pub is_online: bool,
 }
 
 /// What comes with [`LeaseId::GLOBAL_SHARD`].
@@ -308,9 +306,8 @@ pub struct CharacterEntry {
 pub struct GlobalShard {
     /// As its last owner saved it.
     pub meta: Meta,
-    /// In order of id.
-    pub accounts: Vec<(AccountId, SavedAccount)>,
-    /// In order of id.
+
+    /// Those that are online, in order of id.
     pub characters: Vec<CharacterEntry>,
 }
 

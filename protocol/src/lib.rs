@@ -22,7 +22,7 @@ pub use common::ids::{EntityId, GatewayId, SessionId, SessionKey, Space, ZoneKey
 pub use common::schema::KindId;
 pub use common::time::{Moment, RateChange, Tick, TickRate};
 pub use common::{account, close, diagnostics, motion, schema};
-pub use stored::{recorded, saved};
+pub use stored::{index, recorded, saved};
 
 /// The version of the client protocol in `docs/internals/protocol.md`.
 pub const VERSION: u32 = 1;

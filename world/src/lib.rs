@@ -46,6 +46,7 @@ mod world;
 mod zone;
 
 pub use crate::accounts::{AccountEntry, AccountPolicy};
+pub use crate::characters::Ranking;
 pub use crate::inline::{InlineWorld, Inspected, encode_state};
 pub use crate::input::{
     AccountInput, AccountTarget, Admission, ClusterInput, Destination, LeasePlan, MailInput,

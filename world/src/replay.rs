@@ -71,8 +71,7 @@ impl Replay {
             return Err(ReplayError::OtherVersion);
         }
         let (sim, sessions, cluster, entities) = world.restore(Arc::new(rules));
-        let mut world =
-            World { rankings: None, sessions, cluster, ..World::new(sim, Accounts::default()) };
+        let mut world = World { sessions, cluster, ..World::new(sim, Accounts::default()) };
         world.record(false);
         Ok(Replay(InlineWorld::with_entities(world, entities)))
     }
@@ -86,10 +85,8 @@ impl Replay {
             pack::decode(&frame.inputs)?;
         // The tick is told what it will look up of those who are not in the world.
         let directory = &mut self.0.world_mut().sim.directory;
-        for (id, key) in found {
-            directory.roster.insert(id, key.map(|key| (key, "".into())));
-        }
-        directory.names.swap_searches(searches);
+        directory.roster.expect(found);
+        directory.roster.names.swap_searches(searches);
         self.0.tick(inputs, Timing::default());
         let facts = self.0.world_mut().take_recorded_tick().expect("it is recorded").frame.facts;
         Ok(compare(frame, &facts).map_or(Ok(facts), Err))

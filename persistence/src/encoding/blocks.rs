@@ -51,7 +51,7 @@ pub struct BlockWriter<W> {
     pub out: W,
     checksum: u64,
     /// How many more blocks are not to be compressed.
-    uncompressed: u32,
+    pub uncompressed: u32,
 }
 
 impl<W: Write> BlockWriter<W> {

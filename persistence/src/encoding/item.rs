@@ -4,6 +4,7 @@ use std::fmt;
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::AccountId;
+use zonecast_protocol::index::IndexKey;
 use zonecast_protocol::pack::{self, PackError};
 use zonecast_protocol::saved::{EnvelopeId, SavedEntry};
 
@@ -12,7 +13,7 @@ pub type EncodedEntry = (Key, Vec<u8>);
 
 const META: u8 = 1;
 const ENVELOPE: u8 = 2;
-/// Only a store has these. They come before the entities that they are about.
+/// Only a store of format 1 has these.
 const DELTAS: u8 = 3;
 const ENTITY: u8 = 4;
 const ACCOUNT: u8 = 5;
@@ -34,10 +35,6 @@ impl Key {
         Key { tag: ENVELOPE, id: id.0 }
     }
 
-    pub fn deltas(part: u64) -> Key {
-        Key { tag: DELTAS, id: part }
-    }
-
     pub fn holds_deltas(self) -> bool {
         self.tag == DELTAS
     }
@@ -48,6 +45,16 @@ impl Key {
 
     pub fn account(id: AccountId) -> Key {
         Key { tag: ACCOUNT, id: id.0 }
+    }
+
+    /// The entity that it names, if it names one.
+    pub fn entity_id(self) -> Option<EntityId> {
+        (self.tag == ENTITY).then_some(EntityId(self.id))
+    }
+
+    /// That of the entry which has this place in an index.
+    pub fn indexed_at(key: IndexKey) -> Key {
+        Key { tag: if key.index.has_accounts() { ACCOUNT } else { ENTITY }, id: key.id }
     }
 
     pub fn of(entry: &SavedEntry) -> Key {

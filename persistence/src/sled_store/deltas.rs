@@ -1,6 +1,7 @@
-//! The delta log. sled takes microseconds over each key, so the entities that have only moved are not
-//! written to their own: a commit adds them all as one part of a log, which readers lay over the records.
-//! Once the log is mostly out of date, it is written afresh.
+//! The latest movement of the entities that have only moved since their records were written. sled takes microseconds
+//! over each key, so these never reach it: they are in the journal and in memory, and readers lay them over the records.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::pack::{Elements, PackError};
@@ -8,122 +9,83 @@ use zonecast_protocol::saved::{Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
 use super::fault::Fault;
-use super::table::{KeyChange, SledTable};
-use crate::encoding::item::Key;
 
-/// The log may have this many entries beyond twice those that count, so a small one is left alone.
-const SPARE_ENTRIES: usize = 256;
+/// Only format 1 has `None`, which ends an entity's delta.
+type Entry = (EntityId, Option<TransformDelta>);
 
-const WHOLE: &str = "each entry has been encoded or decoded here";
-
-/// One entry. `None` ends an entity's delta, since its record has been written or deleted.
-type LogEntry = (EntityId, Option<TransformDelta>);
-
-#[derive(Default)]
-pub struct DeltaLog {
-    /// The entries of all the parts, as they are stored. So writing the log afresh encodes nothing again.
+#[derive(Clone, Default)]
+pub struct Deltas {
+    /// Entries as they are stored, so that a checkpoint encodes nothing again.
     bytes: Vec<u8>,
-    /// Where the entry that counts for each entity starts.
-    latest: FxHashMap<EntityId, usize>,
-    parts: u64,
-    entries: usize,
+    /// Where each entity's is.
+    latest: FxHashMap<EntityId, Range<usize>>,
+    /// The length of all those.
+    live_bytes: usize,
 }
 
-/// A part that holds so many encoded entries.
-fn make_part(count: usize, entries: &[u8]) -> Option<Vec<u8>> {
-    let mut part = Vec::with_capacity(entries.len() + 5);
-    pack::put_array(&mut part, count);
-    part.extend_from_slice(entries);
-    Some(part)
+/// A commit's deltas, as a list of entries.
+pub fn encode(deltas: Vec<(EntityId, TransformDelta)>) -> Vec<u8> {
+    let mut list = Vec::new();
+    pack::put_array(&mut list, deltas.len());
+    deltas.into_iter().for_each(|(id, it)| pack::put_compact::<Entry>(&mut list, &(id, Some(it))));
+    list
 }
 
-impl DeltaLog {
-    pub fn open(table: &SledTable) -> Result<DeltaLog, Fault> {
-        let mut deltas = DeltaLog::default();
-        while let Some(part) = table.get(Key::deltas(deltas.parts))? {
-            deltas.read(&part).map_err(Fault::Damaged)?;
-        }
-        Ok(deltas)
+impl Deltas {
+    /// Takes in a list of entries.
+    pub fn add(&mut self, list: &[u8]) -> Result<(), Fault> {
+        self.try_add(list)
+            .map_err(|error| Fault::Damaged(format!("a delta cannot be read: {error}")))
     }
 
-    /// Takes in the next part.
-    pub fn read(&mut self, part: &[u8]) -> Result<(), String> {
-        self.read_entries(part)
-            .map_err(|error| format!("{} cannot be read: {error}", Key::deltas(self.parts)))?;
-        self.parts += 1;
-        Ok(())
-    }
-
-    fn read_entries(&mut self, part: &[u8]) -> Result<(), PackError> {
-        let mut entries = Elements::of_array(part)?;
+    fn try_add(&mut self, list: &[u8]) -> Result<(), PackError> {
+        let (mut entries, mut added) = (Elements::of_array(list)?, Vec::new());
         while !entries.is_empty() {
-            let entry = entries.raw()?;
-            match pack::decode::<LogEntry>(entry)? {
-                (id, Some(_)) => self.latest.insert(id, self.bytes.len()),
-                (id, None) => self.latest.remove(&id),
-            };
+            let (entry, start) = (entries.raw()?, self.bytes.len());
+            let id = pack::decode(Elements::of_array(entry)?.raw()?)?;
+            let is_end = entry.len() <= 11 && pack::decode::<Entry>(entry)?.1.is_none();
             self.bytes.extend_from_slice(entry);
-            self.entries += 1;
+            added.push((id, (!is_end).then_some(start..self.bytes.len())));
+        }
+        // In a loop of their own, the waits for the table's memory overlap.
+        added.into_iter().for_each(|(id, place)| self.set(id, place));
+        if self.bytes.len() > 3 * self.live_bytes {
+            let old = std::mem::take(&mut self.bytes);
+            for place in self.latest.values_mut() {
+                let start = self.bytes.len();
+                self.bytes.extend_from_slice(&old[place.clone()]);
+                *place = start..self.bytes.len();
+            }
         }
         Ok(())
+    }
+
+    /// An entity's record has been written or deleted.
+    pub fn remove(&mut self, id: EntityId) {
+        self.set(id, None);
+    }
+
+    fn set(&mut self, id: EntityId, place: Option<Range<usize>>) {
+        self.live_bytes += place.as_ref().map_or(0, Range::len);
+        let old = match place {
+            Some(place) => self.latest.insert(id, place),
+            None => self.latest.remove(&id),
+        };
+        self.live_bytes -= old.map_or(0, |it| it.len());
     }
 
     pub fn apply(&self, record: &mut Record) {
-        if let Some(&start) = self.latest.get(&record.id) {
-            let (_, delta): LogEntry = pack::decode(&self.bytes[start..]).expect(WHOLE);
-            delta.inspect(|delta| delta.apply(record));
+        if let Some(place) = self.latest.get(&record.id) {
+            let entry = pack::decode::<Entry>(&self.bytes[place.clone()]);
+            entry.expect("it has passed a checksum").1.inspect(|delta| delta.apply(record));
         }
     }
 
-    /// Takes in a commit's deltas and the ids of the records that it writes or deletes. Returns what
-    /// has to be written with it.
-    pub fn commit(
-        &mut self,
-        deltas: Vec<(EntityId, TransformDelta)>,
-        replaced: impl Iterator<Item = EntityId>,
-    ) -> Vec<KeyChange> {
-        let (part_start, mut added) = (self.bytes.len(), deltas.len());
-        for id in replaced.filter(|id| self.latest.remove(id).is_some()) {
-            pack::put_compact::<LogEntry>(&mut self.bytes, &(id, None));
-            added += 1;
-        }
-        if added == 0 {
-            return Vec::new();
-        }
-        let deltas_start = self.bytes.len();
-        let encode = |(id, delta)| {
-            let start = self.bytes.len();
-            pack::put_compact::<LogEntry>(&mut self.bytes, &(id, Some(delta)));
-            (id, start)
-        };
-        // In a loop of their own, the waits for the table's memory overlap.
-        for (id, start) in Vec::from_iter(deltas.into_iter().map(encode)) {
-            self.latest.insert(id, start);
-        }
-        (self.parts, self.entries) = (self.parts + 1, self.entries + added);
-        if self.entries <= 2 * self.latest.len() + SPARE_ENTRIES {
-            return vec![(
-                Key::deltas(self.parts - 1),
-                make_part(added, &self.bytes[part_start..]),
-            )];
-        }
-        let others = (1..self.parts - 1).map(|part| (Key::deltas(part), None));
-        self.compact(deltas_start);
-        others.chain([(Key::deltas(0), make_part(self.entries, &self.bytes))]).collect()
-    }
-
-    /// Leaves one part, of the entries that count. All those from `newest` on do.
-    fn compact(&mut self, newest: usize) {
-        let (mut older, newest_length) = (Vec::new(), self.bytes.len() - newest);
-        for start in self.latest.values_mut() {
-            *start = start.checked_sub(newest).unwrap_or_else(|| {
-                let (entry, moved_to) = (&self.bytes[*start..], newest_length + older.len());
-                older.extend_from_slice(&entry[..pack::value_length(entry).expect(WHOLE)]);
-                moved_to
-            });
-        }
-        self.bytes.drain(..newest);
-        self.bytes.append(&mut older);
-        (self.parts, self.entries) = (1, self.latest.len());
+    /// All of them, as a list of entries.
+    pub fn to_list(&self) -> Vec<u8> {
+        let mut list = Vec::with_capacity(self.live_bytes + 5);
+        pack::put_array(&mut list, self.latest.len());
+        self.latest.values().for_each(|place| list.extend_from_slice(&self.bytes[place.clone()]));
+        list
     }
 }

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::StoreError;
+use crate::encoding::blocks::BlockError;
 
 #[derive(Debug)]
 pub enum Fault {
@@ -14,6 +15,13 @@ pub enum Fault {
     Damaged(String),
     NewerFormat(u32),
     Io(io::Error),
+}
+
+impl Fault {
+    /// For a lock that was held when sled panicked.
+    pub fn poisoned<T>(_: T) -> Fault {
+        Fault::Damaged("sled panicked on it".into())
+    }
 }
 
 impl From<io::Error> for Fault {
@@ -32,11 +40,27 @@ impl From<sled::Error> for Fault {
     }
 }
 
-/// Runs `work` on the store in `dir`. sled panics on some damage, so a panic counts as damage.
+impl From<BlockError> for Fault {
+    fn from(error: BlockError) -> Fault {
+        match error {
+            BlockError::Io(error) => Fault::Io(error),
+            BlockError::NewerFormat(format) => Fault::NewerFormat(format),
+            BlockError::Damaged(cause) => Fault::Damaged(cause),
+            BlockError::WrongMagic | BlockError::Truncated => {
+                Fault::Damaged("a file ends too soon".into())
+            }
+        }
+    }
+}
+
+/// Runs `work`. sled panics on some damage, so a panic counts as damage.
+pub fn catch<T>(work: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Fault::poisoned(panic)))
+}
+
+/// Runs `work` on the store in `dir`.
 pub fn guard<T>(dir: &Path, work: impl FnOnce() -> Result<T, Fault>) -> Result<T, StoreError> {
-    let outcome = catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(Fault::Damaged("sled panicked on it".into())));
-    outcome.map_err(|fault| match fault {
+    catch(work).map_err(|fault| match fault {
         Fault::Locked => StoreError::Locked { dir: dir.into() },
         Fault::Moved(store) => StoreError::Moved { dir: dir.into(), store },
         Fault::UnfinishedRestore => StoreError::UnfinishedRestore(dir.display().to_string()),

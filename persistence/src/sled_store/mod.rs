@@ -1,28 +1,59 @@
-//! The store for one machine, in a sled database. It opens with every commit that it acknowledged, or not at
-//! all. After its first error, every call returns that error.
+//! The store for one machine. After any crash or power cut it opens with every commit that it acknowledged.
+//! After its first error, every call returns that error.
+//!
+//! sled cannot promise that, since it overwrites old pages before their replacements are synced. So a commit goes
+//! to a journal of our own, and the changes reach sled only at checkpoints. The journal starts from a whole copy of
+//! the world, and sled is rebuilt from it whenever there is any doubt.
 
-mod checksum_file;
+mod checkpoint;
+mod cut;
 mod deltas;
 mod directory;
 mod fault;
+mod index_pages;
+mod journal_files;
 mod open_store;
-mod part_files;
+mod opening;
+mod overlay;
+mod recover;
 mod restore;
+mod seal;
+mod stamp;
 mod table;
+mod view;
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 use std::{fmt, io};
 
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::index::{IndexKey, IndexQuery, SavedIndex, Unreadable};
+use zonecast_protocol::saved::{Record, SavedEntry};
 
-use self::directory::DataDirectory;
+use self::cut::CutReader;
 pub use self::directory::DirectoryLock;
-use self::open_store::{CutReader, OpenStore};
+use self::open_store::OpenStore;
+pub use self::recover::Recovery;
 use crate::snapshot::{SnapshotError, SnapshotProgress, Summary};
 use crate::{Commit, Cut, Store, StoreError};
+
+/// How large a store lets its journal grow.
+#[derive(Clone, Copy, Debug)]
+pub struct JournalLimits {
+    /// A checkpoint is made once the commits since the last take this much.
+    pub checkpoint_bytes: u64,
+    /// How far back it goes at least, so that a snapshot of that age can be brought up to date.
+    pub kept_for: Duration,
+}
+
+impl Default for JournalLimits {
+    fn default() -> JournalLimits {
+        JournalLimits { checkpoint_bytes: 16 << 20, kept_for: Duration::ZERO }
+    }
+}
 
 /// A world in a data directory, which stays locked until this and all its cuts are dropped.
 ///
@@ -30,17 +61,29 @@ use crate::{Commit, Cut, Store, StoreError};
 pub struct SledStore(Arc<OpenStore>);
 
 impl SledStore {
-    /// Opens the store in `dir`, creating both if need be. Blocks while it checks every entry.
+    /// Opens the store in `dir`, creating both if need be. It blocks.
     pub fn open(dir: &Path) -> Result<SledStore, StoreError> {
         Ok(SledStore(Arc::new(OpenStore::open(dir)?)))
     }
 
     /// Like [`SledStore::open`], but creates nothing where there is no store.
     pub fn open_existing(dir: &Path) -> Result<SledStore, StoreError> {
-        if !DataDirectory::exists(dir).map_err(|error| StoreError::io(dir, error))? {
+        if !directory::has_store(dir).map_err(|error| StoreError::io(dir, error))? {
             return Err(StoreError::Missing { dir: dir.into() });
         }
         SledStore::open(dir)
+    }
+
+    /// Sets how large its journal grows.
+    #[must_use]
+    pub fn with_limits(self, limits: JournalLimits) -> SledStore {
+        self.0.set_limits(limits);
+        self
+    }
+
+    /// Waits for the checkpoint that is under way, if any. A process that ends during one leaves sled to be rebuilt.
+    pub fn finish_checkpoint(&self) {
+        self.0.finish_checkpoint();
     }
 
     /// Makes `dir`, which is missing or empty, a data directory that holds the snapshot at `path`.
@@ -63,7 +106,7 @@ impl SledStore {
                 zonecast_linux::lower_thread_priority();
                 work(&store)
             });
-            task.await.map_err(|error| StoreError::io(&self.0.dir, io::Error::from(error)))?
+            task.await.map_err(|error| StoreError::io(&self.0.view.dir, io::Error::from(error)))?
         })
     }
 }
@@ -74,41 +117,32 @@ impl Store for SledStore {
     }
 
     fn load(&self, id: EntityId) -> BoxFuture<'_, Result<Option<Record>, StoreError>> {
-        self.run_blocking(move |store| store.load(id))
+        self.run_blocking(move |store| store.view.run(|view| view.load(id)))
     }
 
     fn cut(&self) -> Cut {
-        Box::new(CutReader::new(self.0.clone()))
+        Box::new(CutReader::new(self.0.view.clone()))
+    }
+
+    fn cut_for_start(&self) -> Cut {
+        if self.0.has_indexes() { cut::for_start(self.0.view.clone()) } else { self.cut() }
+    }
+}
+
+/// A store of format 1 has indexes only after its first commit.
+impl SavedIndex for SledStore {
+    fn find(&self, queries: &[IndexQuery]) -> Result<Vec<Vec<SavedEntry>>, Unreadable> {
+        let found = self.0.view.run(|view| queries.iter().map(|it| view.find(it)).collect());
+        found.map_err(|_| Unreadable)
+    }
+
+    fn count(&self, keys: RangeInclusive<IndexKey>) -> Result<usize, Unreadable> {
+        self.0.view.run(|view| view.count(keys)).map_err(|_| Unreadable)
     }
 }
 
 impl fmt::Debug for SledStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("SledStore").field(&self.0.dir).finish()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use zonecast_protocol::saved::Meta;
-
-    use super::checksum_file::ChecksumFile;
-    use super::*;
-    use crate::system::lock;
-
-    #[test]
-    fn after_one_failed_write_the_store_neither_writes_nor_reads() {
-        let dir = tempfile::tempdir().unwrap();
-        let store = SledStore::open(dir.path()).unwrap();
-        let commit = Commit::new(Meta::new("test", 0, 0));
-        store.0.commit(commit.clone()).unwrap();
-
-        lock(&store.0.directory).checksum_file = ChecksumFile::read_only(dir.path());
-        assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
-
-        lock(&store.0.directory).checksum_file = ChecksumFile::open(dir.path()).unwrap().0;
-        assert!(matches!(store.0.commit(commit.clone()), Err(StoreError::Io { .. })));
-        assert!(matches!(store.0.load(EntityId(1)), Err(StoreError::Io { .. })));
-        assert!(matches!(store.cut().collect::<Vec<_>>()[..], [Err(StoreError::Io { .. })]));
+        f.debug_tuple("SledStore").field(&self.0.view.dir).finish()
     }
 }

@@ -1,179 +1,208 @@
-//! An open data directory, as a [`SledStore`](super::SledStore) and its cuts share it. Everything here blocks.
-//!
-//! sled's iterators are not snapshots. So that a cut still sees one moment, each commit saves the old values of
-//! the keys that an open cut has not yet reached.
+//! The writing side of an open data directory. A commit is one frame of the journal and one sync. Everything here blocks.
 
-use std::collections::{BTreeMap, btree_map};
+use std::fs::File;
 use std::mem;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use zonecast_protocol::saved::{Record, SavedEntry};
-use zonecast_protocol::{EntityId, pack};
+use zonecast_protocol::index::IndexKey;
+use zonecast_protocol::{Tick, pack};
 
-use super::deltas::DeltaLog;
-use super::directory::DataDirectory;
+use super::checkpoint::Checkpoint;
+use super::directory::JOURNAL;
 use super::fault::{Fault, guard};
-use super::table::SledTable;
-use crate::encoding::item::{self, Key};
+use super::journal_files::{self, COMMITS, Frame, FrameWriter};
+use super::overlay::Change;
+use super::seal::Seal;
+use super::view::View;
+use super::{JournalLimits, deltas, opening};
+use crate::encoding::item::Key;
 use crate::system::lock;
 use crate::{Commit, StoreError};
 
-/// What keys held when a cut was taken; `None` for those that did not exist.
-type Values = BTreeMap<Key, Option<Vec<u8>>>;
-
-/// How far a cut has got.
-struct CutPosition {
-    next: Key,
-    old_values: Values,
-}
-
-impl CutPosition {
-    /// A commit is about to replace what a key holds.
-    fn save_old_value(&mut self, key: Key, table: &SledTable) -> Result<(), Fault> {
-        if key >= self.next
-            && let btree_map::Entry::Vacant(entry) = self.old_values.entry(key)
-        {
-            entry.insert(table.get(key)?);
-        }
-        Ok(())
-    }
-}
+/// The most play between two checkpoints, so that a quiet world's journal stays small too.
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(60);
 
 pub struct OpenStore {
-    pub dir: PathBuf,
-    pub directory: Mutex<DataDirectory>,
-    /// The first error. After a failed write, sled serves data that it did not save, and a second fsync can
-    /// succeed without saving it.
-    failure: OnceLock<StoreError>,
-    /// The open cuts. Apart from `directory`, so that taking a cut does not wait for the disk.
-    cuts: Mutex<Vec<Weak<Mutex<CutPosition>>>>,
+    pub view: Arc<View>,
+    writer: Mutex<Writer>,
+}
+
+#[derive(Default)]
+struct Writer {
+    limits: JournalLimits,
+    /// The commit of the last checkpoint; `None` until the store has a journal.
+    checkpoint: Option<u64>,
+    /// `None` until the first commit. A file that may have a torn end is never added to.
+    file: Option<OpenFile>,
+    task: Option<JoinHandle<()>>,
+}
+
+struct OpenFile {
+    frames: FrameWriter,
+    seal: File,
+    began: Tick,
+    first_bytes: u64,
+    /// Of the frames after the first.
+    bytes: u64,
 }
 
 impl OpenStore {
     pub fn open(dir: &Path) -> Result<OpenStore, StoreError> {
-        let directory = Mutex::new(guard(dir, || DataDirectory::open(dir))?);
+        let (view, checkpoint) = guard(dir, || opening::open(dir))?;
         Ok(OpenStore {
-            dir: dir.into(),
-            directory,
-            failure: OnceLock::new(),
-            cuts: Mutex::default(),
+            view: view.into(),
+            writer: Writer { checkpoint, ..Writer::default() }.into(),
         })
+    }
+
+    pub fn set_limits(&self, limits: JournalLimits) {
+        lock(&self.writer).limits = limits;
+    }
+
+    pub fn has_indexes(&self) -> bool {
+        lock(&self.writer).checkpoint.is_some()
+    }
+
+    pub fn finish_checkpoint(&self) {
+        _ = lock(&self.writer).task.take().map(JoinHandle::join);
     }
 
     pub fn commit(&self, commit: Commit) -> Result<(), StoreError> {
-        let mut changes = vec![(Key::META, Some(pack::encode(&commit.meta)))];
-        for (&id, envelope) in &commit.envelopes {
-            changes.push((Key::envelope(id), envelope.as_ref().map(pack::encode)));
-        }
-        for (&id, record) in &commit.entities {
-            changes.push((Key::entity(id), record.as_ref().map(pack::encode)));
-        }
-        for (&id, account) in &commit.accounts {
-            changes.push((Key::account(id), account.as_ref().map(pack::encode)));
-        }
-        self.with_directory(|directory| {
-            changes.extend(directory.deltas.commit(commit.deltas, commit.entities.into_keys()));
-            // A cut that is taken after this line sees all of the commit, and those before, none.
-            for position in self.open_cuts() {
-                let mut position = lock(&position);
-                changes
-                    .iter()
-                    .try_for_each(|(key, _)| position.save_old_value(*key, &directory.table))?;
+        let (changes, meta) = (changes_of(&commit), commit.meta);
+        let (deltas, writer) = (deltas::encode(commit.deltas), &mut *lock(&self.writer));
+        self.view.run(|view| {
+            // A file starts with all the deltas, which must not be most of what is written.
+            let is_due = writer.file.as_ref().is_none_or(|file| {
+                file.bytes >= writer.limits.checkpoint_bytes.max(8 * file.first_bytes)
+                    || meta.tick.since(file.began) >= meta.rate.ticks(CHECKPOINT_EVERY)
+            });
+            if is_due && writer.task.as_ref().is_none_or(JoinHandle::is_finished) {
+                writer.start_file(&self.view, meta.tick)?;
             }
-            directory.table.write(changes)?;
-            directory.sync()
+            let mut frame =
+                Frame { digest: lock(&view.layers).digest, changes: Vec::new(), deltas };
+            frame.digest.commits += 1;
+            for (key, Change { value, .. }) in &changes {
+                view.get(*key)?.inspect(|old| frame.digest.remove(*key, old));
+                value.iter().for_each(|new| frame.digest.add(*key, new));
+                frame.changes.push((*key, value.clone()));
+            }
+            let file = writer.file.as_mut().expect("it has been started");
+            file.bytes += file.frames.write(&frame)?;
+            file.frames.sync()?;
+            Seal { digest: frame.digest, tick: Some(meta.tick) }.overwrite(&mut file.seal)?;
+
+            let mut deltas = lock(&view.deltas);
+            frame.update(&mut deltas)?;
+            let mut layers = lock(&view.layers);
+            changes.into_iter().for_each(|(key, change)| layers.newer.insert(key, change));
+            layers.digest = frame.digest;
+            Ok(())
         })
     }
+}
 
-    pub fn load(&self, id: EntityId) -> Result<Option<Record>, StoreError> {
-        let key = Key::entity(id);
-        self.with_directory(|directory| {
-            let Some(value) = directory.table.get(key)? else { return Ok(None) };
-            let SavedEntry::Entity(mut record) =
-                item::decode(key, &value).map_err(Fault::Damaged)?
-            else {
-                unreachable!("an entry's key decides its type")
-            };
-            directory.deltas.apply(&mut record);
-            Ok(Some(record))
-        })
-    }
-
-    fn open_cuts(&self) -> Vec<Arc<Mutex<CutPosition>>> {
-        let mut cuts = lock(&self.cuts);
-        cuts.retain(|position| position.strong_count() > 0);
-        cuts.iter().filter_map(Weak::upgrade).collect()
-    }
-
-    /// Gives `work` the directory to itself, unless something has failed before.
-    fn with_directory<T>(
-        &self,
-        work: impl FnOnce(&mut DataDirectory) -> Result<T, Fault>,
-    ) -> Result<T, StoreError> {
-        let mut directory = lock(&self.directory);
-        if let Some(error) = self.failure.get() {
-            return Err(error.clone());
-        }
-        guard(&self.dir, || work(&mut directory))
-            .inspect_err(|error| _ = self.failure.set(error.clone()))
+impl Drop for OpenStore {
+    fn drop(&mut self) {
+        self.finish_checkpoint();
     }
 }
 
-/// Reads a whole world as of one moment, page by page, while commits go on.
-pub struct CutReader {
-    store: Arc<OpenStore>,
-    /// `None` once there is no other page. Commits forget a position that is dropped.
-    position: Option<Arc<Mutex<CutPosition>>>,
-    page: btree_map::IntoIter<Key, Option<Vec<u8>>>,
-    deltas: DeltaLog,
+impl Writer {
+    /// Starts the next file of the journal, and a checkpoint of all that is in the earlier ones.
+    fn start_file(&mut self, view: &Arc<View>, began: Tick) -> Result<(), Fault> {
+        let digest = lock(&view.layers).digest;
+        let first = opening::first_frame(view, digest, &lock(&view.deltas))?;
+        if self.checkpoint.is_none() {
+            opening::create_journal(&view.dir, &view.table, &first)?;
+            let old_deltas = lock(&view.layers).newer.values().collect();
+            view.table.set_all(old_deltas)?;
+            view.table.reindex()?;
+            view.table.finish_writing(digest.commits)?;
+            lock(&view.layers).newer = Default::default();
+        }
+        let (path, mut first_bytes) =
+            (journal_files::path(&view.dir.join(JOURNAL), digest.commits, COMMITS), 0);
+        let frames = FrameWriter::create(&path, |file| {
+            file.stop_compressing();
+            file.write(&first).map(|bytes| first_bytes = bytes)
+        })?;
+        let seal = match self.file.take() {
+            Some(file) => file.seal,
+            None => Seal { digest, tick: Some(first.meta().unwrap_or_default().tick) }
+                .create(&view.dir)?,
+        };
+        self.file = Some(OpenFile { frames, seal, began, first_bytes, bytes: 0 });
+
+        let Some(from) = self.checkpoint.replace(digest.commits).filter(|&it| it < digest.commits)
+        else {
+            return Ok(());
+        };
+        let mut layers = lock(&view.layers);
+        layers.older = Arc::new(mem::take(&mut layers.newer));
+        let (checkpoint, view) = (
+            Checkpoint { from, digest, changes: layers.older.clone(), limits: self.limits },
+            view.clone(),
+        );
+        // The next commit reports its failure.
+        self.task = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || {
+            zonecast_linux::lower_thread_priority();
+            _ = view.run(|view| checkpoint.run(view));
+        })?);
+        Ok(())
+    }
 }
 
-impl CutReader {
-    pub fn new(store: Arc<OpenStore>) -> CutReader {
-        let position =
-            Arc::new(Mutex::new(CutPosition { next: Key::META, old_values: Values::new() }));
-        lock(&store.cuts).push(Arc::downgrade(&position));
-        let (page, deltas) = Default::default();
-        CutReader { store, position: Some(position), page, deltas }
-    }
-
-    fn read(&mut self) -> Result<Option<SavedEntry>, StoreError> {
-        loop {
-            let damaged = |cause| StoreError::Damaged { dir: self.store.dir.clone(), cause };
-            while let Some((key, value)) = self.page.find_map(|(key, value)| Some((key, value?))) {
-                if key.holds_deltas() {
-                    self.deltas.read(&value).map_err(damaged)?;
-                    continue;
-                }
-                let mut entry = item::decode(key, &value).map_err(damaged)?;
-                if let SavedEntry::Entity(record) = &mut entry {
-                    self.deltas.apply(record);
-                }
-                return Ok(Some(entry));
-            }
-            let Some(position) = self.position.take() else { return Ok(None) };
-            let (current, old_values, more) = self.store.with_directory(|directory| {
-                let CutPosition { next, old_values } = &mut *lock(&position);
-                let current = directory.table.page(next)?;
-                let ahead = old_values.split_off(next);
-                Ok((current, mem::replace(old_values, ahead), *next != Key::END))
-            })?;
-            let mut page: Values = current.into_iter().map(|(key, new)| (key, Some(new))).collect();
-            page.extend(old_values);
-            (self.page, self.position) = (page.into_iter(), more.then_some(position));
+/// The meta is first.
+fn changes_of(commit: &Commit) -> Vec<(Key, Change)> {
+    fn change<T: serde::Serialize>(
+        value: Option<&T>,
+        keys: impl Fn(&T) -> Vec<IndexKey>,
+    ) -> Change {
+        Change {
+            value: value.map(|it| pack::encode(it).into()),
+            index_keys: value.map(keys).unwrap_or_default(),
         }
     }
+    let mut changes = vec![(Key::META, change(Some(&commit.meta), |_| Vec::new()))];
+    for (&id, envelope) in &commit.envelopes {
+        changes.push((Key::envelope(id), change(envelope.as_ref(), |_| Vec::new())));
+    }
+    for (&id, record) in &commit.entities {
+        changes.push((Key::entity(id), change(record.as_ref(), IndexKey::of_record)));
+    }
+    for (&id, account) in &commit.accounts {
+        changes
+            .push((Key::account(id), change(account.as_ref(), |it| IndexKey::of_account(id, it))));
+    }
+    changes
 }
 
-impl Iterator for CutReader {
-    type Item = Result<SavedEntry, StoreError>;
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::EntityId;
+    use zonecast_protocol::saved::Meta;
 
-    fn next(&mut self) -> Option<Self::Item> {
-        let entry = self.read();
-        if entry.is_err() {
-            (self.page, self.position) = Default::default();
+    use super::super::directory::SEAL;
+    use super::*;
+
+    #[test]
+    fn after_one_failed_write_the_store_neither_writes_nor_reads() {
+        let dir = tempfile::tempdir().unwrap();
+        let (store, commit) =
+            (OpenStore::open(dir.path()).unwrap(), Commit::new(Meta::new("test", 0, 0)));
+        store.commit(commit.clone()).unwrap();
+        for is_writable in [false, true] {
+            let seal = File::options().read(true).write(is_writable).open(dir.path().join(SEAL));
+            lock(&store.writer).file.as_mut().unwrap().seal = seal.unwrap();
+            assert!(matches!(store.commit(commit.clone()), Err(StoreError::Io { .. })));
         }
-        entry.transpose()
+        assert!(matches!(
+            store.view.run(|view| view.load(EntityId(1))),
+            Err(StoreError::Io { .. })
+        ));
     }
 }

@@ -1,21 +1,21 @@
 //! Fills a data directory from a snapshot. From the first step to the last, the directory refuses to open.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 use zonecast_protocol::saved::SavedEntry;
 
-use super::checksum_file::ChecksumFile;
-use super::directory::{DataDirectory, DirectoryLock, LOCK, RESTORING, SLED};
+use super::deltas::Deltas;
+use super::directory::{DirectoryLock, JOURNAL, LOCK, RESTORING, SLED, has_store};
 use super::fault::{Fault, guard};
+use super::journal_files::Frame;
+use super::opening::create_journal;
 use super::table::SledTable;
 use crate::StoreError;
-use crate::encoding::item;
+use crate::encoding::item::{self, Key};
 use crate::snapshot::{self, SnapshotError, SnapshotProgress, Summary};
 use crate::system::files;
-
-/// How much is in memory at once. Each change makes sled copy a whole leaf.
-const BATCH_BYTES: usize = 128 << 10;
 
 /// What was at the directory's path before.
 #[derive(PartialEq)]
@@ -40,7 +40,9 @@ pub fn restore(
     let lock = guard(dir, || begin(dir))?;
     match snapshot::open_verified(path, progress) {
         Ok((file, summary)) => {
-            fill(dir, snapshot::read_for_restore(&file, progress)?).map(|()| summary)
+            let entries = snapshot::read_for_restore(&file, progress)?;
+            fill(dir, |table| copy(entries, table).map(|()| Deltas::default()))?;
+            Ok(summary)
         }
         Err(error) => {
             guard(dir, || cancel(dir, prior, lock))?;
@@ -52,7 +54,7 @@ pub fn restore(
 fn begin(dir: &Path) -> Result<DirectoryLock, Fault> {
     let lock = DirectoryLock::take(dir)?;
     // Another process may have made a world here since the directory was listed.
-    if DataDirectory::exists(dir)? && !dir.join(RESTORING).try_exists()? {
+    if has_store(dir)? && !dir.join(RESTORING).try_exists()? {
         return Err(Fault::Locked);
     }
     File::create(dir.join(RESTORING))?;
@@ -72,27 +74,31 @@ fn cancel(dir: &Path, prior: PriorState, lock: DirectoryLock) -> Result<(), Faul
     Ok(())
 }
 
-/// Makes a store of `entries`, which have distinct keys.
-fn fill(
-    dir: &Path,
+/// Writes entries that have distinct keys to an empty table.
+pub fn copy(
     entries: impl Iterator<Item = Result<SavedEntry, SnapshotError>>,
-) -> Result<(), SnapshotError> {
-    let mut table = guard(dir, || SledTable::create(&dir.join(SLED)))?;
-    let (mut batch, mut bytes) = (Vec::new(), 0);
+    table: &SledTable,
+) -> Result<(), Fault> {
     for entry in entries {
-        let (key, value) = item::encode(&entry?);
-        bytes += value.len();
-        batch.push((key, Some(value)));
-        if bytes >= BATCH_BYTES {
-            guard(dir, || table.write(batch))?;
-            (batch, bytes) = (Vec::new(), 0);
-        }
+        let (key, value) = item::encode(&entry.map_err(io::Error::other)?);
+        table.set(key, 0, Some(&value))?;
     }
-    Ok(guard(dir, || {
-        table.write(batch)?;
-        table.sync()?;
-        ChecksumFile::create(dir, table.digest)?;
+    Ok(())
+}
+
+/// Ends a restore, with a store of what `write` puts in a table and the deltas that it returns.
+pub fn fill(
+    dir: &Path,
+    write: impl FnOnce(&SledTable) -> Result<Deltas, Fault>,
+) -> Result<(), StoreError> {
+    guard(dir, || {
+        let (table, (deltas, digest)) =
+            SledTable::create(&dir.join(SLED), |table| Ok((write(table)?, table.reindex()?)))?;
+        let changes = vec![(Key::META, table.get(Key::META)?)];
+        files::remove(&dir.join(JOURNAL))?;
+        create_journal(dir, &table, &Frame { digest, changes, deltas: deltas.to_list() })?;
+        table.finish_writing(digest.commits)?;
         fs::remove_file(dir.join(RESTORING))?;
         Ok(files::sync_dir(dir)?)
-    })?)
+    })
 }

@@ -1,128 +1,120 @@
-//! Wraps sled as an ordered table that takes values of any size, keeps a digest of its contents, and syncs
-//! with fsync. Every workaround for sled is here.
+//! Wraps sled as an ordered table that takes values of any size, with its indexes.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 use std::{io, thread};
 
-use super::checksum_file::Digest;
 use super::fault::Fault;
-use super::part_files::{self, PartFile};
+use super::index_pages::IndexPages;
+use super::overlay::index_keys;
+use super::seal::Digest;
+use super::stamp::Stamp;
 use crate::encoding::item::{EncodedEntry, Key};
-use crate::system::files;
+use crate::system::{files, lock};
 
 /// A leaf holds about 16 values, and one over 128 KiB becomes a blob file, which sled neither
 /// syncs nor reclaims.
 const CHUNK_BYTES: usize = 4 << 10;
 
-/// sled's default is 1 GiB. The live world is in memory anyway.
-const CACHE_BYTES: u64 = 32 << 20;
+/// sled's default is 1 GiB. The live world is in memory anyway, and the system caches the file.
+const CACHE_BYTES: u64 = 2 << 20;
+/// While it is filled. With less, sled would read back each page that it has just written.
+const FILLING_CACHE_BYTES: u64 = 32 << 20;
 
-/// How much is read at a time, and so the longest that a reader holds up a commit.
+/// How much is read at a time, and so the longest that a reader holds up a checkpoint.
 const PAGE_ENTRIES: usize = 256;
 const PAGE_BYTES: usize = 1 << 20;
 
-/// Sorts before every entry.
+/// Where format 1 has its digest. It sorts before every entry.
 const DIGEST_KEY: [u8; 1] = [0];
 
+pub type Value = Arc<[u8]>;
 /// A new value for a key, or with `None`, its removal.
-pub type KeyChange = (Key, Option<Vec<u8>>);
+pub type KeyChange = (Key, Option<Value>);
 
 pub struct SledTable {
-    db: sled::Db,
+    /// The lock keeps readers from seeing some of a value's chunks.
+    db: RwLock<sled::Db>,
+    pub index: IndexPages,
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
-    pub digest: Digest,
+    stamp: Mutex<Stamp>,
     folder: PathBuf,
-    /// The part files that it no longer refers to.
-    unused_files: Vec<PathBuf>,
 }
 
 impl SledTable {
-    /// Makes an empty table, in place of whatever is in `folder`.
-    pub fn create(folder: &Path) -> Result<SledTable, Fault> {
-        if folder.try_exists()? {
-            fs::remove_dir_all(folder)?;
-        }
-        let table = SledTable::start(folder)?;
+    /// Makes a table in place of whatever is in `folder`, of what `fill` writes to it.
+    pub fn create<T>(
+        folder: &Path,
+        fill: impl FnOnce(&SledTable) -> Result<T, Fault>,
+    ) -> Result<(SledTable, T), Fault> {
+        Stamp::remove(folder)?;
+        files::remove(folder)?;
+        let table = SledTable::start(folder, FILLING_CACHE_BYTES)?;
         File::options().write(true).open(folder.join("conf"))?.sync_all()?;
-        files::sync_dir(files::parent(folder))?;
-        Ok(table)
+        let filled = fill(&table)?;
+        table.sync()?;
+        drop(table);
+        // sled writes its table of pages only as it opens.
+        Ok((SledTable::open(folder)?, filled))
     }
 
-    /// Opens a table and checks every entry against the digest that was written with them.
+    /// It has no stamp until [`SledTable::finish_writing`].
     pub fn open(folder: &Path) -> Result<SledTable, Fault> {
         if !folder.join("db").try_exists()? {
             return Err(Fault::Damaged("sled's file `db` is missing".into()));
         }
+        Stamp::remove(folder)?;
         wait_for_release(&folder.join("db"))?;
         remove_unfinished_index(folder)?;
-        let mut table = SledTable::start(folder)?;
-        table.unused_files = part_files::list(folder)?;
-
-        let mut found = Digest { commits: table.digest.commits, ..Digest::default() };
-        let mut next = Key::META;
-        while next != Key::END {
-            for (key, value) in table.stored_page(&mut next)? {
-                found.add(key, &value);
-                if let Some(file) = PartFile::from_bytes(&value) {
-                    table.unused_files.retain(|path| *path != file.path(folder));
-                }
-            }
-        }
-        if found != table.digest {
-            return Err(Fault::Damaged(format!(
-                "its {} entries do not match the checksum of the {} that were committed",
-                found.entries, table.digest.entries
-            )));
-        }
-        Ok(table)
+        SledTable::start(folder, CACHE_BYTES)
     }
 
-    fn start(folder: &Path) -> Result<SledTable, Fault> {
+    fn start(folder: &Path, cache_bytes: u64) -> Result<SledTable, Fault> {
         // sled lets anyone read its files, and the directory around them may be one that others need.
         files::create_dir(folder)?;
         files::make_private(folder)?;
-        // Every commit flushes, so a background thread would only add writes that nobody checks.
-        let config = sled::Config::new().path(folder).cache_capacity(CACHE_BYTES);
-        let db = config.flush_every_ms(None).open()?;
-        let log = File::options().write(true).open(folder.join("db"))?;
-        files::sync_dir(folder)?;
-        let digest = db.get(DIGEST_KEY)?.and_then(|bytes| Digest::from_bytes(&bytes));
-        let (digest, folder) = (digest.unwrap_or_default(), folder.into());
-        Ok(SledTable { db, log, digest, folder, unused_files: Vec::new() })
+        // A background thread would write while there is a stamp.
+        let db = sled::Config::new()
+            .path(folder)
+            .cache_capacity(cache_bytes)
+            .flush_every_ms(None)
+            .open()?;
+        let (log, stamp) =
+            (File::options().write(true).open(folder.join("db"))?, Stamp::new(folder)?.into());
+        Ok(SledTable {
+            index: IndexPages::open(&db)?,
+            db: db.into(),
+            log,
+            stamp,
+            folder: folder.into(),
+        })
     }
 
-    pub fn get(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
-        self.get_stored(key)?.map(|stored| self.resolve(stored)).transpose()
-    }
-
-    /// The value that sled holds, or refers to.
-    fn resolve(&self, stored: Vec<u8>) -> Result<Vec<u8>, Fault> {
-        PartFile::from_bytes(&stored).map_or(Ok(stored), |file| file.read(&self.folder))
-    }
-
-    fn get_stored(&self, key: Key) -> Result<Option<Vec<u8>>, Fault> {
-        let mut value = Vec::new();
-        while let Some(chunk) = self.db.get(chunk_key(key, value.len() / CHUNK_BYTES))? {
+    pub fn get(&self, key: Key) -> Result<Option<Value>, Fault> {
+        let (db, mut value) = (self.db.read().map_err(Fault::poisoned)?, Vec::new());
+        while let Some(chunk) = db.get(chunk_key(key, value.len() / CHUNK_BYTES))? {
             value.extend_from_slice(&chunk);
             if chunk.len() < CHUNK_BYTES {
                 break;
             }
         }
-        Ok(Some(value).filter(|value| !value.is_empty()))
+        Ok((!value.is_empty()).then(|| value.into()))
+    }
+
+    /// The digest that a store of format 1 has written with its entries.
+    pub fn saved_digest(&self) -> Result<Digest, Fault> {
+        let bytes = self.db.read().map_err(Fault::poisoned)?.get(DIGEST_KEY)?.unwrap_or_default();
+        Ok(Digest::split(&bytes).unwrap_or_default().0)
     }
 
     /// Reads some entries from `next` on, and moves it to the first one left, or to [`Key::END`].
     pub fn page(&self, next: &mut Key) -> Result<Vec<EncodedEntry>, Fault> {
-        let resolve = |(key, stored)| Ok((key, self.resolve(stored)?));
-        self.stored_page(next)?.into_iter().map(resolve).collect()
-    }
-
-    fn stored_page(&self, next: &mut Key) -> Result<Vec<EncodedEntry>, Fault> {
-        let (mut page, mut bytes) = (Vec::<EncodedEntry>::new(), 0);
-        for pair in self.db.range(next.to_bytes()..) {
+        let (db, mut page, mut bytes) =
+            (self.db.read().map_err(Fault::poisoned)?, Vec::<EncodedEntry>::new(), 0);
+        for pair in db.range(next.to_bytes()..) {
             let (key, chunk) = pair?;
             let (key, _) = Key::split(&key)
                 .ok_or_else(|| Fault::Damaged("it holds a key that is too short".into()))?;
@@ -140,52 +132,72 @@ impl SledTable {
         Ok(page)
     }
 
-    /// Applies `changes` to distinct keys as one commit. They add at most one part to the delta log.
-    pub fn write(&mut self, changes: Vec<KeyChange>) -> Result<(), Fault> {
-        let mut batch = sled::Batch::default();
-        let count = changes.len();
-        self.digest.commits += 1;
-        for (key, mut new) in changes {
-            if let Some(part) = &mut new
-                && key.holds_deltas()
-                && part.len() >= part_files::MIN_BYTES
-            {
-                *part = PartFile::create(&self.folder, self.digest.commits, part)?.to_bytes();
-            }
-            let old = self.get_stored(key)?;
-            if old == new {
-                continue;
-            }
-            if let Some(old) = old {
-                self.unused_files
-                    .extend(PartFile::from_bytes(&old).map(|it| it.path(&self.folder)));
-                self.digest.remove(key, &old);
-                for index in 0..old.len().div_ceil(CHUNK_BYTES) {
-                    batch.remove(&chunk_key(key, index));
-                }
-            }
-            if let Some(new) = new {
-                self.digest.add(key, &new);
-                for (index, chunk) in new.chunks(CHUNK_BYTES).enumerate() {
-                    batch.insert(&chunk_key(key, index), chunk);
-                }
-            }
+    /// Gives `take` every page, and returns the digest of all that.
+    pub fn scan(
+        &self,
+        mut take: impl FnMut(Vec<EncodedEntry>) -> Result<(), Fault>,
+    ) -> Result<Digest, Fault> {
+        let (mut next, mut found) = (Key::META, Digest::default());
+        while next != Key::END {
+            let page = self.page(&mut next)?;
+            page.iter().for_each(|(key, value)| found.add(*key, value));
+            take(page)?;
         }
-        batch.insert(&DIGEST_KEY, self.digest.to_bytes());
-        self.db.apply_batch(batch)?;
-        collect_garbage(count);
+        Ok(found)
+    }
+
+    /// Replaces a value that takes `old_bytes`. It leaves the indexes alone.
+    pub fn set(&self, key: Key, old_bytes: usize, new: Option<&[u8]>) -> Result<(), Fault> {
+        let (db, new) = (self.db.write().map_err(Fault::poisoned)?, new.unwrap_or_default());
+        for (index, chunk) in new.chunks(CHUNK_BYTES).enumerate() {
+            db.insert(chunk_key(key, index), chunk)?;
+        }
+        for index in new.len().div_ceil(CHUNK_BYTES)..old_bytes.div_ceil(CHUNK_BYTES) {
+            db.remove(chunk_key(key, index))?;
+        }
         Ok(())
     }
 
-    pub fn sync(&self) -> Result<(), Fault> {
-        // On Linux this is only `sync_file_range`, which leaves the data in the drive's cache.
-        self.db.flush()?;
-        Ok(self.log.sync_all()?)
+    /// The same for keys whose values have not been read.
+    pub fn set_all(&self, changes: Vec<KeyChange>) -> Result<(), Fault> {
+        let old_bytes = |key| Ok::<_, Fault>(self.get(key)?.map_or(0, |old| old.len()));
+        changes
+            .into_iter()
+            .try_for_each(|(key, new)| self.set(key, old_bytes(key)?, new.as_deref()))
     }
 
-    /// Call it only once no crash can bring an earlier commit back.
-    pub fn remove_unused_files(&mut self) -> io::Result<()> {
-        self.unused_files.drain(..).try_for_each(fs::remove_file)
+    /// Makes the indexes afresh, and returns the digest of the entries.
+    pub fn reindex(&self) -> Result<Digest, Fault> {
+        let mut keys = Vec::new();
+        let digest = self.scan(|page| {
+            page.iter()
+                .try_for_each(|(key, value)| index_keys(*key, value).map(|it| keys.extend(it)))
+        })?;
+        keys.sort_unstable();
+        self.index.clear()?;
+        self.index.update(keys.into_iter().map(|key| (key, true)))?;
+        Ok(digest)
+    }
+
+    /// Call it before anything is written.
+    pub fn begin_writing(&self) -> io::Result<()> {
+        Stamp::remove(&self.folder)
+    }
+
+    /// Syncs what has been written, which includes all of this commit.
+    pub fn finish_writing(&self, commit: u64) -> Result<(), Fault> {
+        self.sync()?;
+        Ok(lock(&self.stamp).write(commit)?)
+    }
+
+    fn sync(&self) -> Result<(), Fault> {
+        // Writing makes garbage far faster than later reads collect it. Left alone, memory and the file both grow.
+        (0..256).for_each(|_| crossbeam_epoch::pin().flush());
+        let db = self.db.read().map_err(Fault::poisoned)?.clone();
+        // On Linux this is only `sync_file_range`, which leaves the data in the drive's cache.
+        db.flush()?;
+        self.log.sync_all()?;
+        Ok(files::sync_dir(&self.folder)?)
     }
 }
 
@@ -194,14 +206,6 @@ fn chunk_key(key: Key, index: usize) -> [u8; 13] {
     bytes[..9].copy_from_slice(&key.to_bytes());
     bytes[9..].copy_from_slice(&(index as u32).to_be_bytes());
     bytes
-}
-
-/// A batch pins one epoch throughout, and so makes garbage far faster than later pins collect it.
-/// Left alone, memory and the file both grow without limit.
-fn collect_garbage(changes: usize) {
-    for _ in 0..256.max(changes / 32) {
-        crossbeam_epoch::pin().flush();
-    }
 }
 
 /// sled's I/O threads keep its file locked for a moment after the database is dropped.

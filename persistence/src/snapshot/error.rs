@@ -33,6 +33,9 @@ pub enum SnapshotError {
     /// Restoring would mix two worlds in a database.
     #[error("the store {0} holds a world: a snapshot is restored only into an empty one")]
     Occupied(String),
+    /// There is no damage to recover from, or nothing to do it with.
+    #[error("{0}")]
+    Unrecoverable(String),
     /// The store that was being read or filled failed.
     #[error(transparent)]
     Store(#[from] StoreError),

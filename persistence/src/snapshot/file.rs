@@ -45,17 +45,23 @@ pub fn save(
     Ok(summary)
 }
 
-/// A snapshot's entries, for a world that is to go on from there.
+/// A snapshot's entries.
+pub fn read_with_progress<'a>(
+    file: &'a File,
+    progress: SnapshotProgress<'a>,
+) -> io::Result<impl Iterator<Item = Result<SavedEntry, SnapshotError>>> {
+    Ok(read(ProgressFile::new(file, SnapshotStage::Restoring, progress)?))
+}
+
+/// The same, for a world that is to go on from there.
 pub fn read_for_restore<'a>(
     file: &'a File,
     progress: SnapshotProgress<'a>,
 ) -> io::Result<impl Iterator<Item = Result<SavedEntry, SnapshotError>>> {
-    Ok(read(ProgressFile::new(file, SnapshotStage::Restoring, progress)?).map(
-        |entry| match entry? {
-            SavedEntry::Meta(meta) => Ok(SavedEntry::Meta(meta.restored(unix_time()))),
-            entry => Ok(entry),
-        },
-    ))
+    Ok(read_with_progress(file, progress)?.map(|entry| match entry? {
+        SavedEntry::Meta(meta) => Ok(SavedEntry::Meta(meta.restored(unix_time()))),
+        entry => Ok(entry),
+    }))
 }
 
 /// Checks a snapshot and rewinds it. Opening it again could find a newer one under the same name.

@@ -11,7 +11,7 @@ mod stream;
 pub use self::directory::SnapshotDir;
 pub use self::error::SnapshotError;
 pub use self::export::export;
-pub(crate) use self::file::{open_verified, read_for_restore};
+pub(crate) use self::file::{open_verified, read_for_restore, read_with_progress};
 pub use self::file::{save, verify};
 pub use self::progress::{SnapshotProgress, SnapshotStage};
 pub use self::stream::{Summary, read, write};

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::system::files;
+
 /// Names a commit that a database has acknowledged. A database that has it has all those before it too.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -42,10 +44,6 @@ impl ClusterMarker {
 
     /// Replaces the last one, wholly or not at all. The caller has the directory's lock.
     pub fn write(&self, dir: &Path) -> io::Result<()> {
-        let draft = dir.join(Self::FILE).with_extension("new");
-        let mut file = fs::File::create(&draft)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.sync_all()?;
-        fs::rename(draft, dir.join(Self::FILE))
+        files::replace(&dir.join(Self::FILE), |mut file| file.write_all(&serde_json::to_vec(self)?))
     }
 }

@@ -29,7 +29,7 @@ pub enum StoreError {
     Moved { dir: PathBuf, store: String },
     /// A restore into this directory or database has begun and not ended.
     #[error(
-        "a restore into {0} has not finished. If it was interrupted, run `snapshot restore` again"
+        "a restore into {0} has not finished. If it was interrupted, run `snapshot restore` or `snapshot recover` again"
     )]
     UnfinishedRestore(String),
     /// A database has gone back to before a commit that it acknowledged. `tick` is the latest known to be lost.

@@ -14,7 +14,7 @@ use zonecast_protocol::cluster::{
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{Commit, Image, StoreError};
+use crate::{Commit, Image, MemoryIndex, StoreError};
 
 #[derive(Clone, Debug)]
 struct ClusterNodeRecord {
@@ -39,6 +39,7 @@ struct StoredLocation {
 #[derive(Clone, Debug)]
 pub struct MemoryClusterStore {
     image: Image,
+    index: Arc<MemoryIndex>,
     era: ClusterNodeId,
     members: BTreeMap<ClusterNodeId, ClusterNodeRecord>,
     leases: Arc<BTreeMap<LeaseId, Lease>>,
@@ -65,6 +66,7 @@ impl MemoryClusterStore {
             unfetched_leases: BTreeSet::new(),
             locations: locations.collect(),
             unfetched_envelopes: BTreeMap::new(),
+            index: MemoryIndex::of(&image).into(),
             image,
         }
     }
@@ -72,6 +74,11 @@ impl MemoryClusterStore {
     /// The whole world, as a snapshot would have it.
     pub fn image(&self) -> &Image {
         &self.image
+    }
+
+    /// Where its worlds look characters and accounts up.
+    pub fn index(&self) -> Arc<MemoryIndex> {
+        self.index.clone()
     }
 
     fn meta(&mut self) -> &mut Meta {
@@ -224,6 +231,7 @@ impl MemoryClusterStore {
             self.locations.entry(*id).and_modify(|location| location.handoff = None);
         }
 
+        self.index.apply(&commit);
         self.image.apply(commit);
         for (id, placement) in transfers.placements {
             let (lease, is_offline, is_unfetched, handoff) = match placement {
@@ -298,14 +306,13 @@ impl MemoryClusterStore {
 
     fn global_shard(&self) -> GlobalShard {
         let characters = self.image.entities.iter().filter_map(|(&id, record)| {
-            let character = record.character.as_ref()?;
-            let is_online = !self.locations[&id].is_offline;
-            let name = character.name.clone();
-            Some(CharacterEntry { id, key: character.token, name, is_online })
+            let character =
+                record.character.as_ref().filter(|_| !self.locations[&id].is_offline)?;
+            Some(CharacterEntry { id, key: character.token, name: character.name.clone() })
         });
         GlobalShard {
             meta: self.image.meta.clone().expect("the store starts with a meta"),
-            accounts: self.image.accounts.clone().into_iter().collect(),
+
             characters: characters.collect(),
         }
     }

@@ -5,6 +5,7 @@ mod commit;
 mod error;
 mod image;
 mod memory_cluster;
+mod memory_index;
 
 use futures_util::future::BoxFuture;
 use zonecast_protocol::EntityId;
@@ -15,6 +16,10 @@ pub use self::commit::{Commit, Transfers};
 pub use self::error::StoreError;
 pub use self::image::Image;
 pub use self::memory_cluster::MemoryClusterStore;
+pub use self::memory_index::MemoryIndex;
+
+/// How many offline characters a start reads, to see that the game can.
+pub(crate) const SAMPLED_CHARACTERS: usize = 5_000;
 
 /// Keeps one world.
 pub trait Store: Send + Sync + 'static {
@@ -28,6 +33,12 @@ pub trait Store: Send + Sync + 'static {
     /// The whole world as of the last commit, or of one that is under way. Later commits neither
     /// show in it nor wait for it. This call does not block; reading the cut does.
     fn cut(&self) -> Cut;
+
+    /// What a start has to read: a cut that may leave out the accounts that have no sanction, and all but a
+    /// sample of the offline characters. Entities may come in any order, and a character more than once.
+    fn cut_for_start(&self) -> Cut {
+        self.cut()
+    }
 
     /// The world's meta, or `None` if there has been no commit. It blocks.
     fn meta(&self) -> Result<Option<Meta>, StoreError> {

@@ -4,6 +4,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// The extension of a file until it is whole.
+pub const DRAFT: &str = "new";
+
 /// The directory that holds `path`.
 pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -13,6 +16,28 @@ pub fn parent(path: &Path) -> &Path {
 pub fn sync_dir(dir: &Path) -> io::Result<()> {
     // Only Unix lets a directory be opened as a file.
     if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
+}
+
+/// Makes a file whole or not at all, in the place of any other.
+pub fn replace<T, E: From<io::Error>>(
+    path: &Path,
+    fill: impl FnOnce(File) -> Result<T, E>,
+) -> Result<T, E> {
+    let draft = path.with_extension(DRAFT);
+    let file = File::create(&draft)?;
+    let filled = fill(file.try_clone()?)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    sync_dir(parent(path))?;
+    Ok(filled)
+}
+
+/// Deletes a file or a directory, if there is one.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
 }
 
 /// Creates whatever is missing of `dir` and its ancestors, for its owner alone.
@@ -56,8 +81,8 @@ pub fn list(dir: &Path) -> io::Result<Vec<PathBuf>> {
 pub fn numbered(dir: &Path, extension: &str) -> io::Result<Vec<(u64, PathBuf)>> {
     let number = |path: PathBuf| {
         let stem = path.file_name()?.to_str()?.strip_suffix(extension)?.strip_suffix('.')?;
-        let number: u32 = stem.split('-').next()?.parse().ok()?;
-        Some((number.into(), path))
+        let number = stem.split('-').next()?.parse().ok().filter(|&it| it < 1 << 63)?;
+        Some((number, path))
     };
     let mut files: Vec<_> = list(dir)?.into_iter().filter_map(number).collect();
     files.sort();

@@ -26,8 +26,7 @@ pub fn meta(tick: u64) -> Meta {
 /// Those with even ids are characters.
 pub fn record(id: u64, gold: u64) -> Record {
     let token = TokenHash([0xab; 32]);
-    let character =
-        SavedCharacter { token, name: "".into(), stream: 1, last_call: 0, replies: Vec::new() };
+    let character = SavedCharacter::new(token, "");
     Record {
         id: EntityId(id),
         kind: "player".into(),

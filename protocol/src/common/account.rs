@@ -205,6 +205,11 @@ impl SavedAccount {
         Profile { name, characters: self.characters.iter().filter_map(find).map(listed).collect() }
     }
 
+    /// Whether it has a mute or a ban, even one that has run out.
+    pub fn is_sanctioned(&self) -> bool {
+        self.ban.is_some() || self.mute.is_some()
+    }
+
     /// The hash of its password, if it has one.
     pub fn password(&self) -> Option<&Secret> {
         match &self.identity {

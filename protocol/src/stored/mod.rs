@@ -1,6 +1,7 @@
 //! What is written to disk: saved worlds and recordings.
 
 mod fact;
+pub mod index;
 mod mail;
 mod packed_facts;
 pub mod recorded;

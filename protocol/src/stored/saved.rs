@@ -46,6 +46,12 @@ pub struct Meta {
     /// For each populated map whose entities have ids in its editor, which of those have been placed.
     #[serde(default)]
     pub objects: Arc<[PlacedObjects]>,
+    /// The fields whose values characters have as their [`scores`](SavedCharacter::scores).
+    #[serde(default)]
+    pub rankings: Arc<[String]>,
+    /// Since when characters have noted when they were [last seen](SavedCharacter::last_seen).
+    #[serde(default)]
+    pub seen_since: Option<Tick>,
     /// The rate that its ticks count at.
     #[serde(default, rename = "tick_ms", skip_serializing_if = "TickRate::is_default")]
     pub rate: TickRate,
@@ -312,6 +318,20 @@ pub struct SavedCharacter {
     pub last_call: u64,
     /// The replies that the client may not have had, oldest first.
     pub replies: Vec<(u64, Verdict)>,
+    /// When it was last in the world, or 0 if that is not known.
+    #[serde(default)]
+    pub last_seen: Tick,
+    /// Its score in each ranking.
+    #[serde(default)]
+    pub scores: Box<[i64]>,
+}
+
+impl SavedCharacter {
+    /// One that nobody has played yet.
+    pub fn new(token: TokenHash, name: &str) -> SavedCharacter {
+        let (stream, last_call, replies, last_seen, scores) = Default::default();
+        SavedCharacter { token, name: name.into(), stream, last_call, replies, last_seen, scores }
+    }
 }
 
 /// One item of a saved world. A whole world is its meta, then its messages, its entities and its

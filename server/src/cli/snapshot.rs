@@ -1,4 +1,4 @@
-//! The `snapshot` commands: save, restore, verify and export a whole world.
+//! The `snapshot` commands: save, restore, recover, verify and export a whole world.
 
 use std::env;
 use std::io::{self, ErrorKind};
@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use axum::http::Method;
 use clap::{Args, Subcommand};
-use zonecast_persistence::snapshot::SnapshotProgress;
-use zonecast_persistence::{PostgresStore, SledStore, SnapshotError, Store, StoreError, snapshot};
+use zonecast_persistence::snapshot::{SnapshotDir, SnapshotProgress};
+use zonecast_persistence::{
+    PostgresStore, Recovery, SledStore, SnapshotError, Store, StoreError, snapshot,
+};
 use zonecast_process::CliOutput;
 
 use crate::admin;
@@ -27,6 +29,15 @@ pub(super) enum Snapshot {
         file: PathBuf,
         #[command(flatten)]
         location: StoreLocation,
+    },
+    /// Bring a damaged data directory back from its newest good snapshot and its journal
+    Recover {
+        /// The directory that holds the world
+        #[arg(long, value_name = "DIR", env = "ZONECAST_DATA", default_value = "data")]
+        data: PathBuf,
+        /// Where its snapshots are [default: `snapshots` in that directory]
+        #[arg(long, value_name = "DIR", env = "ZONECAST_SNAPSHOT_DIR")]
+        snapshots: Option<PathBuf>,
     },
     /// Check every byte of a snapshot
     Verify { file: PathBuf },
@@ -66,6 +77,11 @@ pub(super) fn run(command: Snapshot) -> Result<CliOutput> {
         Snapshot::Restore { file, location } => {
             ("restore", "Restored", file, restore(file, location, progress))
         }
+        Snapshot::Recover { data, snapshots } => {
+            let snapshots =
+                SnapshotDir(snapshots.clone().unwrap_or_else(|| data.join("snapshots")));
+            return recover(data, &snapshots, progress);
+        }
         Snapshot::Verify { file } => ("verify", "Verified", file, snapshot::verify(file, progress)),
         Snapshot::Export { file } => {
             // A bar would be in the way of its lines.
@@ -89,6 +105,23 @@ pub(super) fn run(command: Snapshot) -> Result<CliOutput> {
     Ok(CliOutput {
         text: if done.is_empty() { String::new() } else { text },
         json: serde_json::to_value(&summary)?,
+    })
+}
+
+fn recover(data: &Path, snapshots: &SnapshotDir, progress: SnapshotProgress) -> Result<CliOutput> {
+    let (recovery, kept) = Recovery::run(data, snapshots, progress)
+        .with_context(|| format!("cannot recover {}", data.display()))?;
+    let Recovery { source, tick, last_tick, is_whole, .. } = &recovery;
+    Ok(CliOutput {
+        text: format!(
+            "Recovered {} {recovery}. The damaged store is kept in {}",
+            data.display(),
+            kept.display()
+        ),
+        json: serde_json::json!({
+            "source": source.to_string_lossy(), "tick": tick, "last_tick": last_tick, "whole": is_whole,
+            "damaged": kept.to_string_lossy(),
+        }),
     })
 }
 

@@ -27,7 +27,8 @@ pub(super) async fn prepare_store(resources: &Resources, store: &PostgresStore) 
 
 /// Refuses a build that cannot read what the cluster has saved. A fingerprint does not cover types.
 pub(super) fn check_store(rules: &Rules, store: &PostgresStore) -> Result<()> {
-    let checked =
-        check_entries(rules, store.cut(), |entry| WorldLoader::check_entry(rules, &entry));
+    let checked = check_entries(rules, store.cut_for_start(), |entry| {
+        WorldLoader::check_entry(rules, &entry)
+    });
     checked.with_context(|| format!("cannot run the world in {store}"))
 }

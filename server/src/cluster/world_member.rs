@@ -131,8 +131,10 @@ impl WorldMember {
         let member = ClusterMember::new(&membership, rules.rate(), lease, Duration::ZERO);
         let (member, session) = (SharedMember::new(member), Arc::new(session));
         let policy = resources.settings.account_policy;
-        let (mut world, era) =
-            (World::join_cluster(rules.clone(), &membership, policy), membership.era);
+        let (mut world, era) = (
+            World::join_cluster(rules.clone(), &membership, policy, session.clone()),
+            membership.era,
+        );
         self.script
             .lock()
             .iter()

@@ -8,7 +8,7 @@ mod dispatcher;
 mod resources;
 mod rooms;
 mod run_monitor;
-mod saved_scores;
+
 mod stats;
 mod world_handle;
 mod world_run;
@@ -70,7 +70,7 @@ impl Host {
         on_new_world: impl FnOnce(),
     ) -> Result<(Host, WorldTask)> {
         let Resources { rules, settings, data, backups, .. } = &resources;
-        let opened = open::open_world(rules, settings.account_policy, data, backups, on_new_world);
+        let opened = open::open_world(rules, settings, data, backups, on_new_world);
         let (store, world) = opened.await.map_err(|error| backups.add_recovery_advice(error))?;
         backups.check_writable()?;
         let (epoch, tick) = (world.meta().epoch, world.meta().tick.0);
@@ -79,11 +79,12 @@ impl Host {
         let handle = WorldHandle::default();
         let (_, mut monitor) =
             handle.start_run(&resources, world, SaveTarget::Alone(store.clone()));
-        let host = Host::new(&resources, handle, store, None)?;
+        let host = Host::new(&resources, handle, store.clone(), None)?;
         let task = actix::spawn(async move {
             let ended = monitor.run_until(resources.stopping.cancelled()).await;
             ended.map_err(|error| resources.backups.add_recovery_advice(error))?;
-            tokio::join!(monitor.wait_for_observers(), resources.finish());
+            let checkpoint = tokio::task::spawn_blocking(move || store.finish_checkpoint());
+            _ = tokio::join!(monitor.wait_for_observers(), resources.finish(), checkpoint);
             Ok(())
         });
         Ok((host, task))
@@ -103,13 +104,7 @@ impl Host {
             async move || handle.read(|it| it.has_global_shard()).await.unwrap_or(false);
         backups.clone().start_schedule(store.clone(), has_global_shard)?;
         expiry::start(data, settings);
-        if cluster.is_some() {
-            actix::spawn(saved_scores::keep_ranked(
-                world.clone(),
-                resources.rules.clone(),
-                store.clone(),
-            ));
-        }
+
         Ok(Host {
             world,
             stats: resources.stats.clone(),

@@ -8,11 +8,11 @@ use tokio::sync::oneshot;
 use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::{EntityId, Raw};
 use zonecast_world::game::{Address, Entity, Ranked};
-use zonecast_world::{MAX_MAIL_BYTES, World};
+use zonecast_world::{MAX_MAIL_BYTES, Ranking, World};
 
 use super::messages::Response;
 
-/// The most places of a ranking that one question gets, since the world's thread makes the list.
+/// The most places of a ranking that one question gets.
 const MAX_PLACES: usize = 1_000;
 
 /// What a [`WorldClient`] needs done.
@@ -101,8 +101,7 @@ impl WorldClient {
         skip: usize,
         count: usize,
     ) -> Result<Vec<Ranked>, Response> {
-        self.places(field, move |world, field| world.ranking(field, skip, count.min(MAX_PLACES)))
-            .await
+        self.ranking_by(field).await?.places(skip, count.min(MAX_PLACES)).map_err(|_| away())
     }
 
     /// One character's place in that ranking.
@@ -114,23 +113,14 @@ impl WorldClient {
         field: &str,
         character: EntityId,
     ) -> Result<Option<Ranked>, Response> {
-        let find = move |world: &World, field: &str| {
-            world.ranking(field, world.count_ahead(field, character).unwrap_or(usize::MAX), 1)
-        };
-        Ok(self.places(field, find).await?.pop())
+        self.ranking_by(field).await?.place_of(character).map_err(|_| away())
     }
 
-    async fn places(
-        &self,
-        field: &str,
-        find: impl FnOnce(&World, &str) -> Option<Vec<Ranked>> + Send + 'static,
-    ) -> Result<Vec<Ranked>, Response> {
+    /// It is read on the routes' thread, so that a long count holds up no tick.
+    async fn ranking_by(&self, field: &str) -> Result<Ranking, Response> {
         let name = field.to_owned();
-        let places = self
-            .read(move |world| (!world.needs_saved_scores()).then(|| find(world, &name)))
-            .await?
-            .ok_or_else(away)?;
-        Ok(places.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking")))
+        let ranking = self.read(move |world| world.ranking(&name)).await?;
+        Ok(ranking.unwrap_or_else(|| panic!("the game does not list `{field}` as a ranking")))
     }
 
     pub(crate) async fn read<T: Send + 'static>(

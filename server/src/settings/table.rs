@@ -107,6 +107,7 @@ pub(super) const TABLE: &[Setting] = &[
     number!("world.threads", World, 0..=256, |s, n| s.threads = n as usize),
     number!("gateway.workers", Gateway, 0..=256, |s, n| s.workers = n as usize),
     number!("world.hang_limit_s", World, 0..=3_600, |s, n| s.hang_limit = seconds(n)),
+    number!("store.journal_kb", World, 4..=4_000_000, |s, n| s.journal_bytes = u64::from(n) << 10),
     number!("snapshot.interval_s", World, 0..=2_592_000, |s, n| s.snapshot_interval = seconds(n)),
     number!("snapshot.keep", World, 1..=100_000, |s, n| s.snapshot_keep = n as usize),
     text!("snapshot.dir", World, path, |s, path| s.snapshot_dir = Some(s.base.join(path))),
@@ -121,6 +122,8 @@ pub(super) const TABLE: &[Setting] = &[
     text!("link.secret", Link, secret, |s, secret| s.link_secret = Some(secret)),
     text!("admin.token", Process, secret, |s, token| s.admin_token = Some(token)),
     text!("accounts.guests", World, flag, |s, flag| s.account_policy.guests = flag),
+    number!("accounts.keep_guests_days", World, 0..=36_500, |s, n| s.account_policy.guest_life =
+        days(n)),
     text!("accounts.registration", World, flag, |s, flag| s.account_policy.registration = flag),
     text!("accounts.unique_names", World, flag, |s, flag| s.account_policy.unique_names = flag),
     number!("accounts.characters", World, 1..=100, |s, n| s.account_policy.characters = n as _),

@@ -34,6 +34,7 @@ pub(crate) struct Settings {
     pub drain: Duration,
     pub admin_token: Option<String>,
     pub link_secret: Option<String>,
+    pub journal_bytes: u64,
     pub lease: Duration,
     /// How long a world that is drained lets its matches go on.
     pub match_drain: Duration,
@@ -70,6 +71,7 @@ impl Default for Settings {
             drain: Duration::from_secs(10),
             admin_token: None,
             link_secret: None,
+            journal_bytes: zonecast_persistence::JournalLimits::default().checkpoint_bytes,
             lease: Duration::from_millis(2_500),
             match_drain: Duration::from_secs(600),
             hang_limit: seconds(30),

@@ -11,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use zonecast_persistence::snapshot::SnapshotDir;
-use zonecast_persistence::{SnapshotError, Store, StoreError, recording, unix_time};
+use zonecast_persistence::{Recovery, SnapshotError, Store, StoreError, recording, unix_time};
 
 use super::progress;
 use crate::settings::Settings;
@@ -91,7 +91,19 @@ impl Backups {
     /// Adds the way to recover, if `error` is damage.
     pub fn add_recovery_advice(&self, error: Error) -> Error {
         match error.downcast_ref() {
-            Some(StoreError::Damaged { .. }) => anyhow!("{error:#}. {}", self.recovery_advice()),
+            Some(StoreError::Damaged { dir, .. }) => match Recovery::plan(dir, &self.snapshots) {
+                Ok(Some(recovery)) if recovery.needs_no_snapshot() && recovery.is_whole => {
+                    anyhow!(
+                        "{error:#}. Start it again: it mends itself from its journal, and loses nothing"
+                    )
+                }
+                Ok(Some(recovery)) => anyhow!(
+                    "{error:#}. `snapshot recover --data {} --snapshots {}` brings it back {recovery}",
+                    dir.display(),
+                    self.snapshots.0.display()
+                ),
+                _ => anyhow!("{error:#}. {}", self.recovery_advice()),
+            },
             _ => error,
         }
     }

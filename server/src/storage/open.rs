@@ -2,27 +2,52 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use zonecast_persistence::{Commit, SledStore, Store, StoreError};
+use zonecast_persistence::{Commit, JournalLimits, SledStore, Store, StoreError};
 use zonecast_protocol::saved::{Meta, SavedEntry};
-use zonecast_world::{
-    AccountPolicy, Mismatches, OpenError, Rules, Upgrade, Upgraded, World, WorldLoader,
-};
+use zonecast_world::{Mismatches, OpenError, Rules, Upgrade, Upgraded, World, WorldLoader};
 
 use super::backups::Backups;
+use crate::settings::Settings;
 
 /// How many migrated entities make one commit. A store takes memory for all of a commit at once.
 const MIGRATE_AT_ONCE: usize = 2_000;
 
+/// The journal goes back two snapshots, but no further than this.
+const LONGEST_JOURNAL: Duration = Duration::from_hours(48);
+
 /// Opens the world in `data`, or makes one there, and begins its next epoch.
 pub(crate) async fn open_world(
     rules: &Arc<Rules>,
-    policy: AccountPolicy,
+    settings: &Settings,
     data: &Path,
     backups: &Backups,
     on_new_world: impl FnOnce(),
-) -> Result<(Arc<dyn Store>, World)> {
+) -> Result<(Arc<SledStore>, World)> {
+    let mut store = open_store(settings, data, backups)?;
+    let mut loader = load_world(rules.clone(), &store, backups).await;
+    // Damage that shows only as sled is read has it rebuilt when it is next opened.
+    if loader
+        .as_ref()
+        .is_err_and(|it| matches!(it.downcast_ref(), Some(StoreError::Damaged { .. })))
+    {
+        drop(store);
+        store = open_store(settings, data, backups)?;
+        loader = load_world(rules.clone(), &store, backups).await;
+    }
+    let loader = loader.with_context(|| format!("cannot run the world in {}", data.display()))?;
+    let (is_new, store) = (store.meta()?.is_none(), Arc::new(store));
+    let world = loader.with_accounts(settings.account_policy, store.clone()).finish();
+    store.commit(Commit::new(world.meta().clone())).await?;
+    if is_new {
+        on_new_world();
+    }
+    Ok((store, world))
+}
+
+fn open_store(settings: &Settings, data: &Path, backups: &Backups) -> Result<SledStore> {
     let store = match SledStore::open_existing(data) {
         Err(StoreError::Missing { .. }) => {
             let hint = "If it is in a cluster's database, give --store";
@@ -31,18 +56,11 @@ pub(crate) async fn open_world(
         }
         opened => opened,
     }?;
-    let is_new = store.cut().next().is_none();
-    let loader = load_world(rules.clone(), &store, backups).await;
-    let loader = loader.with_context(|| format!("cannot run the world in {}", data.display()))?;
-    let world = loader.with_policy(policy).finish();
-    store.commit(Commit::new(world.meta().clone())).await?;
-    if is_new {
-        on_new_world();
-    }
-    Ok((Arc::new(store), world))
+    let kept_for = (2 * settings.snapshot_interval.unwrap_or_default()).min(LONGEST_JOURNAL);
+    Ok(store.with_limits(JournalLimits { checkpoint_bytes: settings.journal_bytes, kept_for }))
 }
 
-/// Goes through the whole store, so that the error names everything that does not fit the game.
+/// Goes through all the entries, so that the error names everything that does not fit the game.
 pub(crate) fn check_entries<E: Into<anyhow::Error>>(
     rules: &Rules,
     entries: impl Iterator<Item = Result<SavedEntry, E>>,
@@ -67,7 +85,7 @@ pub(crate) async fn load_world(
         migrate(&upgrade, meta, store, backups).await?;
     }
     let mut loader = WorldLoader::new(rules.clone(), getrandom::u64()?);
-    check_entries(&rules, store.cut(), |entry| loader.add(entry))?;
+    check_entries(&rules, store.cut_for_start(), |entry| loader.add(entry))?;
     Ok(loader)
 }
 

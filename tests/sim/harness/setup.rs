@@ -5,7 +5,7 @@ use std::time::Duration;
 use zonecast::{IVec2, Map, metres};
 use zonecast_protocol::link::Netcode;
 use zonecast_rooms::RoomKind;
-use zonecast_world::{Kinds, Tuning};
+use zonecast_world::{AccountPolicy, Kinds, Tuning};
 
 use super::disk::Disk;
 use super::pipe::Network;
@@ -32,6 +32,7 @@ pub struct Setup {
     pub other_maps: Vec<Map>,
     pub netcode: Netcode,
     pub tuning: Tuning,
+    pub account_policy: AccountPolicy,
     /// With 0 there is one, which runs alone. Otherwise they are a cluster.
     pub worlds: usize,
     pub gateways: usize,
@@ -61,6 +62,7 @@ impl Default for Setup {
             other_maps: Vec::new(),
             netcode: Netcode::default(),
             tuning: Tuning::default(),
+            account_policy: AccountPolicy::default(),
             worlds: 0,
             gateways: 1,
             network: Network::default(),

@@ -6,18 +6,18 @@ use std::time::Duration;
 use zonecast_persistence::{Job, StoreReport};
 use zonecast_protocol::link::WorldInfo;
 use zonecast_rooms::LobbyConfig;
-use zonecast_testing::inline::{InlineNode, Recordings, open_world};
-use zonecast_world::{OpenError, Rules, Schedule, SessionInput, World, WorldInput};
+use zonecast_testing::inline::{InlineNode, OpenedWorld, Recordings, open_world};
+use zonecast_world::{OpenError, Rules, Schedule, SessionInput, WorldInput};
 
 use super::disk::Disk;
 use super::setup::{Sabotage, Setup};
 
-pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, World), OpenError> {
+pub fn open(setup: &Setup, disk: &Disk) -> Result<(Arc<Rules>, OpenedWorld), OpenError> {
     let maps = [&setup.map].into_iter().chain(&setup.other_maps).cloned().collect();
     let mut kinds = (setup.kinds)();
     setup.rooms.iter().for_each(|room| kinds.add_room(room.name(), room.mail_types()));
     let rules = Arc::new(Rules::new("test", kinds, maps, setup.tuning).unwrap());
-    Ok((rules.clone(), open_world(rules, setup.seed, disk)?))
+    Ok((rules.clone(), open_world(rules, setup.seed, setup.account_policy, disk)?))
 }
 
 pub fn lobby_config(setup: &Setup, epoch: u64) -> LobbyConfig {
@@ -63,11 +63,11 @@ impl WorldProcess {
         recordings: &mut Recordings,
         now: Duration,
     ) -> Result<WorldProcess, OpenError> {
-        let (rules, mut world) = open(setup, disk)?;
-        let epoch = world.meta().epoch;
-        setup.keyframe_ticks.inspect(|&ticks| recordings.start(&rules, &mut world, ticks));
+        let (rules, mut opened) = open(setup, disk)?;
+        let epoch = opened.world.meta().epoch;
+        setup.keyframe_ticks.inspect(|&ticks| recordings.start(&rules, &mut opened.world, ticks));
         Ok(WorldProcess {
-            inline: InlineNode::alone(world, lobby_config(setup, epoch), disk),
+            inline: InlineNode::alone(opened, lobby_config(setup, epoch), disk),
             world_info: rules.world_info(epoch, setup.netcode, Arc::default()),
             schedule: Schedule::new(rules.rate(), now),
             job: None,

@@ -86,12 +86,6 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
         }),
         state: Raw::of(&state),
         timers: (sort == PopulationKind::Hares).then(think).into_iter().collect(),
-        character: (sort == PopulationKind::Offline).then(|| SavedCharacter {
-            token,
-            name: name.into(),
-            stream: 1,
-            last_call: 0,
-            replies: vec![],
-        }),
+        character: (sort == PopulationKind::Offline).then(|| SavedCharacter::new(token, &name)),
     }
 }

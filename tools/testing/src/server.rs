@@ -48,15 +48,16 @@ impl TestServer {
         mut disk: Image,
         mut recordings: Recordings,
     ) -> TestServer {
-        let world = open_world(rules.clone(), SEED, &disk);
-        let mut world = world.unwrap_or_else(|error| panic!("{error}"));
-        recordings.start(&rules, &mut world, KEYFRAME_TICKS);
+        let opened = open_world(rules.clone(), SEED, Default::default(), &disk);
+        let mut opened = opened.unwrap_or_else(|error| panic!("{error}"));
+        let world = &mut opened.world;
+        recordings.start(&rules, world, KEYFRAME_TICKS);
         let (game, epoch) = (world.meta().game.to_string(), world.meta().epoch);
         let mut random = Random::new(&[SEED, epoch]);
         let entropy = Box::new(move || [(); 4].map(|()| random.range(0..=i32::MAX) as u32));
         let lobby =
             LobbyConfig { game, build: String::new(), epoch, rooms: rooms.clone(), entropy };
-        let mut inline = InlineNode::alone(world, lobby, &mut disk);
+        let mut inline = InlineNode::alone(opened, lobby, &mut disk);
         let link = inline.dispatch(Duration::ZERO, |node| node.attach(None)).id;
         let world_info = rules.world_info(epoch, Netcode::default(), Arc::default());
         TestServer { inline, link, world_info, recordings, rules, rooms, disk }

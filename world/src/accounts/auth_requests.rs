@@ -59,7 +59,7 @@ fn issue_token(
             let hash = hash.ok_or_else(|| {
                 not_allowed("this game takes no registrations (`accounts.registration`)")
             })?;
-            check_name(name, tx.accounts.taken.contains(name))?;
+            check_name(name, tx.accounts.is_taken(name))?;
             tx.check_address(auth.address)?;
             upgrade_guest(tx, auth, Identity::Password { name: name.into(), hash })?
         }
@@ -80,7 +80,8 @@ fn issue_token(
     };
     tx.check_ban(&account)?;
     // A guest's own token goes on, so that its connection does, and logging out ends that too.
-    let was_guest = id.is_none_or(|id| tx.accounts.all[&id].identity == Identity::Guest);
+    let was_guest =
+        id.and_then(|id| tx.accounts.get(id)).is_none_or(|it| it.1.identity == Identity::Guest);
     if let Some(issued) = account.tokens.first_mut().filter(|_| was_guest) {
         issued.until = until;
     } else {

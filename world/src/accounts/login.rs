@@ -6,16 +6,45 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use zonecast_maths::Random;
 use zonecast_protocol::account::{Identity, SavedAccount, TokenHash};
 use zonecast_protocol::diagnostics::panic_message;
-use zonecast_protocol::link::Login;
+use zonecast_protocol::index::{Index, key_term};
+use zonecast_protocol::link::{Login, SessionMessage};
 use zonecast_protocol::upstream::MAX_NAME_CHARS;
 use zonecast_protocol::{Close, EntityId, SessionKey};
+use zonecast_text::name::skeletons;
 
 use super::store::AccountEntry;
 use super::transaction::{LoginWorld, Transaction, check_name, not_allowed, unknown_token};
-use crate::input::{Admission, SessionInput};
+use crate::input::{Admission, SessionInput, WorldInput};
 use crate::limits::log_limited;
 use crate::rules;
 use crate::script::admit_login;
+
+/// What a guest who asks for no name is called, with a number if that is taken.
+const GUEST: &str = "Guest";
+/// So many of those are looked up in advance. Each has one more digit.
+const LIKELY_NAMES: usize = 8;
+
+/// Has the store answer in two goes nearly all that a tick's logins are about to ask.
+pub(super) fn prefetch_logins(tx: &Transaction, inputs: &[WorldInput]) {
+    let logins = inputs.iter().filter_map(|input| match input {
+        WorldInput::Message(_, SessionMessage::Join(login)) => Some(login),
+        _ => None,
+    });
+    let mut terms = Vec::new();
+    for login in logins.clone() {
+        terms.extend([Index::KEY, Index::ACCOUNT_KEY].map(|it| (it, key_term(&login.token))));
+        let names = match login.character.as_ref().or(login.name.as_ref()) {
+            _ if !login.is_new => Vec::new(),
+            Some(name) => vec![name.clone()],
+            None => numbered_names(login.token, GUEST).take(LIKELY_NAMES).collect(),
+        };
+        terms.extend(names.iter().flat_map(|it| skeletons(it)).map(|it| (Index::SKELETON, it)));
+    }
+    tx.accounts.saved.prefetch(terms);
+    let accounts = logins.filter_map(|it| tx.accounts.of_token(it.token, tx.roster));
+    let keys = Vec::from_iter(accounts.flat_map(|(_, account)| account.characters));
+    tx.accounts.saved.prefetch(keys.iter().map(|key| (Index::KEY, key_term(key))));
+}
 
 pub(super) fn check_login(
     tx: &mut Transaction,
@@ -26,7 +55,7 @@ pub(super) fn check_login(
     // A nonce can bring back a token that has ended, and that is still the key of a character.
     let is_unused = || {
         tx.accounts.of_token(login.token, tx.roster).is_none()
-            && !tx.accounts.by_character.contains_key(&login.token)
+            && tx.accounts.by_character(login.token).is_none()
     };
     let key = if login.is_new && is_unused() {
         if !tx.accounts.policy.guests {
@@ -35,7 +64,7 @@ pub(super) fn check_login(
         tx.check_address(login.address)?;
         // A gateway that starts over may ask twice in one tick.
         if !tx.created.contains_key(&login.token) {
-            name_character(tx, login.token, &login, &Identity::Guest, "Guest")?;
+            name_character(tx, login.token, &login, &Identity::Guest, GUEST)?;
         }
         login.token
     } else {
@@ -97,7 +126,9 @@ fn name_character(
             check_name(name, tx.accounts.policy.unique_names && is_taken(tx, name))?;
             name.trim().to_owned()
         }
-        None => free_name(tx, key, stem),
+        None => numbered_names(key, stem)
+            .find(|name| check_name(name, is_taken(tx, name)).is_ok())
+            .expect("they never end"),
     };
     ask_game(tx, login, identity, &name, None)?;
     tx.created_names.add(&name);
@@ -149,15 +180,14 @@ fn is_taken(tx: &Transaction, name: &str) -> bool {
     tx.roster.is_taken(name) || tx.created_names.contains(name)
 }
 
-/// `stem`, or else that with a number. Numbers are random and grow longer, so that a few tries find one.
-fn free_name(tx: &Transaction, key: TokenHash, stem: &str) -> String {
+/// `stem`, and then that with numbers. They are random and grow longer, so that a few tries find a free name.
+fn numbered_names(key: TokenHash, stem: &str) -> impl Iterator<Item = String> {
     let mut random = Random::new(&[u64::from_be_bytes(*key.0.first_chunk().expect("it has 32"))]);
-    let numbered = (2..).map(|digits: u32| {
+    let numbered = (2..).map(move |digits: u32| {
         let number = random.range(2..=10_i32.pow(digits.min(9)) - 1).to_string();
         String::from_iter(stem.chars().take(MAX_NAME_CHARS - number.len())) + &number
     });
-    let mut names = [stem.to_owned()].into_iter().chain(numbered);
-    names.find(|name| check_name(name, is_taken(tx, name)).is_ok()).expect("they never end")
+    [stem.to_owned()].into_iter().chain(numbered)
 }
 
 /// Whether an account may have one more character. If so, returns what to call it for want of better.

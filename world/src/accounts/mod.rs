@@ -2,6 +2,7 @@
 //! moderation into plain inputs, so no secret or address reaches a recording, and a replay needs no accounts.
 //! Its changes are saved in the same commit as what they lead to.
 
+mod abandoned;
 mod addresses;
 mod auth_requests;
 mod login;
@@ -9,12 +10,12 @@ mod moderation;
 mod store;
 mod transaction;
 
-use zonecast_protocol::SessionKey;
 use zonecast_protocol::changes::Private;
 use zonecast_protocol::link::SessionMessage;
+use zonecast_protocol::{Close, SessionKey};
 
 use self::auth_requests::apply_auth_request;
-use self::login::check_login;
+use self::login::{check_login, prefetch_logins};
 use self::moderation::{drop_spent_bans, moderate};
 pub(crate) use self::store::Accounts;
 pub use self::store::{AccountEntry, AccountPolicy};
@@ -44,6 +45,7 @@ pub(crate) fn apply_account_inputs(
         created_names,
         deleted,
     };
+    prefetch_logins(&tx, &inputs);
     for input in inputs {
         let (session, outcome) = match input {
             WorldInput::Message(session, SessionMessage::Join(login)) => {
@@ -73,6 +75,9 @@ pub(crate) fn apply_account_inputs(
                 continue;
             }
         };
+        // Whatever was decided, it may have been for want of the store.
+        let away = || Err(Close::new(Close::BUSY, "the accounts cannot be read; try again"));
+        let outcome = if tx.accounts.saved.has_failed() { away() } else { outcome };
         tx.private.extend(outcome.err().map(|close| (session, Private::Closed(close))));
     }
     tx.output

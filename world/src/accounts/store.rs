@@ -1,18 +1,23 @@
-//! The accounts in memory, with their indexes by name, token and character, and what has changed since the
-//! last commit.
+//! Finds accounts by name, token and character. Those that have a sanction or an unsaved change are in memory, and
+//! the others are looked up in the store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use zonecast_protocol::Tick;
 use zonecast_protocol::account::{
     AccountAction, AccountId, AccountToken, AuthRequest, Identity, SavedAccount, Secret, TokenHash,
 };
-use zonecast_text::name::fold;
+use zonecast_protocol::index::{Index, IndexKey, key_term, name_term};
+use zonecast_protocol::saved::{Meta, SavedEntry};
+use zonecast_text::name::{fold, skeletons};
 
+use super::abandoned::GuestSweep;
 use super::addresses::RecentAddresses;
-use crate::characters::{CharacterRoster, TakenNames};
-use crate::input::AccountTarget;
+use crate::characters::{CharacterRoster, Lookups};
+use crate::input::{AccountInput, AccountTarget, Moderation, WorldInput};
 
 /// Who may log in or register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +32,8 @@ pub struct AccountPolicy {
     pub unique_names: bool,
     /// How long the token that a JWT is exchanged for lasts.
     pub jwt_seconds: u64,
+    /// How long a guest may be away before it is deleted; `None` is for ever.
+    pub guest_life: Option<Duration>,
 }
 
 impl Default for AccountPolicy {
@@ -37,27 +44,7 @@ impl Default for AccountPolicy {
             characters: 8,
             unique_names: true,
             jwt_seconds: 24 * 3_600,
-        }
-    }
-}
-
-/// What an account is found by.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum AccountKey {
-    Name(String),
-    Subject(String),
-}
-
-impl AccountKey {
-    fn name(name: &str) -> AccountKey {
-        AccountKey::Name(fold(name))
-    }
-
-    fn of(identity: &Identity) -> Option<AccountKey> {
-        match identity {
-            Identity::Guest => None,
-            Identity::Password { name, .. } => Some(AccountKey::name(name)),
-            Identity::Jwt { subject } => Some(AccountKey::Subject(subject.clone())),
+            guest_life: None,
         }
     }
 }
@@ -69,29 +56,38 @@ pub type AccountEntry = (Option<AccountId>, SavedAccount);
 pub(crate) struct Accounts {
     pub policy: AccountPolicy,
     pub addresses: RecentAddresses,
-    pub(super) all: BTreeMap<AccountId, SavedAccount>,
-    by_key: BTreeSet<(AccountKey, AccountId)>,
-    pub(super) taken: TakenNames,
-    by_token: FxHashMap<TokenHash, AccountId>,
-    pub(super) by_character: FxHashMap<TokenHash, AccountId>,
-    sanctioned: BTreeSet<AccountId>,
+    pub(super) saved: Arc<Lookups>,
+    /// Those that the store may have wrong; `None` has been deleted. With the tick of the change, once that has ended.
+    recent: BTreeMap<AccountId, (Option<SavedAccount>, Option<Tick>)>,
+    recent_keys: BTreeSet<IndexKey>,
+    sanctioned: BTreeMap<AccountId, SavedAccount>,
+    sweep: GuestSweep,
     /// The last number that an account or a key was given.
     last_number: u64,
-    /// What the store has yet to be sent.
-    changed: BTreeSet<AccountId>,
 }
 
 impl Accounts {
+    pub fn new(policy: AccountPolicy, saved: Arc<Lookups>) -> Accounts {
+        Accounts { policy, saved, ..Accounts::default() }
+    }
+
+    pub fn connect(&mut self, policy: AccountPolicy, saved: Arc<Lookups>) {
+        (self.policy, self.saved) = (policy, saved);
+    }
+
     /// Takes an account that the store already has.
     pub fn load(&mut self, id: AccountId, account: SavedAccount) {
-        self.by_key.extend(AccountKey::of(&account.identity).map(|key| (key, id)));
-        if let Identity::Password { name, .. } = &account.identity {
-            self.taken.add(name);
+        self.sanctioned.extend(account.is_sanctioned().then_some((id, account)));
+    }
+
+    /// Starts again from what the store has.
+    pub fn reload(&mut self) {
+        *self = Accounts::new(self.policy, mem::take(&mut self.saved));
+        for entry in self.saved.find(&[Index::SANCTIONED.first(usize::MAX)]).into_iter().flatten() {
+            if let SavedEntry::Account(id, account) = entry {
+                self.load(id, account);
+            }
         }
-        self.by_token.extend(account.tokens.iter().map(|issued| (issued.token, id)));
-        self.by_character.extend(account.characters.iter().map(|&key| (key, id)));
-        self.sanctioned.extend((account.ban.is_some() || account.mute.is_some()).then_some(id));
-        self.all.insert(id, account);
     }
 
     /// Each start has numbers of its own, so that none is used again after a deletion or a crash.
@@ -104,45 +100,83 @@ impl Accounts {
         self.last_number
     }
 
-    pub(super) fn remove(&mut self, id: Option<AccountId>) {
-        let Some((id, account)) = id.and_then(|id| self.all.remove_entry(&id)) else { return };
-        AccountKey::of(&account.identity).map(|key| self.by_key.remove(&(key, id)));
-        if let Identity::Password { name, .. } = &account.identity {
-            self.taken.remove(name);
+    fn forget(&mut self, id: AccountId) {
+        if let Some((Some(old), _)) = self.recent.remove(&id) {
+            IndexKey::of_account(id, &old).iter().for_each(|key| _ = self.recent_keys.remove(key));
         }
-        account.tokens.iter().for_each(|issued| _ = self.by_token.remove(&issued.token));
-        account.characters.iter().for_each(|key| _ = self.by_character.remove(key));
+    }
+
+    pub(super) fn remove(&mut self, id: Option<AccountId>) {
+        let Some(id) = id else { return };
+        self.forget(id);
         self.sanctioned.remove(&id);
-        self.changed.insert(id);
+        self.recent.insert(id, (None, None));
     }
 
     pub(super) fn store(&mut self, (id, account): AccountEntry) {
         let id = id.unwrap_or_else(|| AccountId(self.new_number()));
         self.remove(Some(id));
-        self.load(id, account);
-        self.changed.insert(id);
+        self.recent_keys.extend(IndexKey::of_account(id, &account));
+        self.load(id, account.clone());
+        self.recent.insert(id, (Some(account), None));
     }
 
-    pub fn get(&self, id: Option<&AccountId>) -> Option<AccountEntry> {
-        id.and_then(|id| Some((Some(*id), self.all.get(id)?.clone())))
+    /// Those that have a term, oldest first.
+    fn with_term(&self, index: Index, term: u64) -> impl Iterator<Item = AccountEntry> + use<> {
+        let mut found = BTreeMap::new();
+        for entry in &*self.saved.get(index, term) {
+            if let SavedEntry::Account(id, account) = entry {
+                found.extend((!self.recent.contains_key(id)).then(|| (*id, account.clone())));
+            }
+        }
+        let recent =
+            self.recent_keys.range(index.with_term(term, 0).keys).map(|key| AccountId(key.id));
+        found.extend(recent.filter_map(|id| Some((id, self.recent[&id].0.clone()?))));
+        found.into_iter().map(|(id, account)| (Some(id), account))
     }
 
-    fn with_key(&self, key: AccountKey) -> impl Iterator<Item = &AccountId> {
-        let all = (key.clone(), AccountId(0))..=(key, AccountId(u64::MAX));
-        self.by_key.range(all).map(|(_, id)| id)
+    pub fn get(&self, id: AccountId) -> Option<AccountEntry> {
+        self.with_term(Index::ACCOUNT, id.0).next()
     }
 
     pub(super) fn by_subject(&self, subject: &str) -> Option<AccountEntry> {
-        self.get(self.with_key(AccountKey::Subject(subject.into())).next())
+        let identity = Identity::Jwt { subject: subject.into() };
+        self.with_term(Index::ACCOUNT_NAME, name_term(subject)).find(|it| it.1.identity == identity)
     }
 
     pub(super) fn by_name(&self, name: &str) -> Option<AccountEntry> {
-        let named =
-            self.with_key(AccountKey::name(name)).filter_map(|id| match &self.all[id].identity {
-                Identity::Password { name, .. } => Some((name.clone(), id)),
+        let named = self.with_term(Index::ACCOUNT_NAME, name_term(name)).filter_map(|entry| {
+            match &entry.1.identity {
+                Identity::Password { name: own, .. } if fold(own) == fold(name) => {
+                    Some((own.clone(), entry))
+                }
                 _ => None,
-            });
-        self.get(closest_name(name, named))
+            }
+        });
+        closest_name(name, named)
+    }
+
+    pub(super) fn by_character(&self, key: TokenHash) -> Option<AccountEntry> {
+        self.with_term(Index::ACCOUNT_KEY, key_term(&key)).find(|it| it.1.characters.contains(&key))
+    }
+
+    /// Whether an account has this name, or one that looks like it.
+    pub(super) fn is_taken(&self, name: &str) -> bool {
+        skeletons(name).any(|it| self.with_term(Index::ACCOUNT_SKELETON, it).next().is_some())
+    }
+
+    /// Deletes the next few guests who have been away for too long, if it is time to.
+    pub fn abandoned_guests(&mut self, roster: &CharacterRoster, meta: &Meta) -> Vec<WorldInput> {
+        let keys = self
+            .policy
+            .guest_life
+            .map(|life| self.sweep.next(life, roster, meta))
+            .unwrap_or_default();
+        self.saved.prefetch(keys.iter().map(|key| (Index::ACCOUNT_KEY, key_term(key))));
+        let is_guest = |key: &TokenHash| self.of_character(*key).1.identity == Identity::Guest;
+        let delete =
+            |key| AccountInput::Moderate(AccountTarget::Character(key), Moderation::Delete.into());
+        keys.into_iter().filter(is_guest).map(delete).map(WorldInput::Account).collect()
     }
 
     /// The account with this name, or for a JWT, this subject.
@@ -152,7 +186,7 @@ impl Accounts {
 
     /// The account of the character that has this key. A guest's is made up on the spot.
     pub fn of_character(&self, key: TokenHash) -> AccountEntry {
-        self.get(self.by_character.get(&key)).unwrap_or_else(|| {
+        self.by_character(key).unwrap_or_else(|| {
             let tokens = vec![AccountToken { token: key, until: None }];
             (None, SavedAccount { tokens, characters: vec![key], ..SavedAccount::default() })
         })
@@ -164,15 +198,18 @@ impl Accounts {
         roster: &CharacterRoster,
     ) -> Option<AccountEntry> {
         match target {
-            AccountTarget::Account(id) => self.get(Some(&id)),
+            AccountTarget::Account(id) => self.get(id),
             AccountTarget::Character(key) => roster.peek(&key).map(|_| self.of_character(key)),
         }
     }
 
     /// The account that a token is of, expired or not.
     pub fn of_token(&self, token: TokenHash, roster: &CharacterRoster) -> Option<AccountEntry> {
-        let is_guest = || roster.peek(&token).is_some() && !self.by_character.contains_key(&token);
-        self.get(self.by_token.get(&token)).or_else(|| is_guest().then(|| self.of_character(token)))
+        let has_it =
+            |(_, account): &AccountEntry| account.tokens.iter().any(|it| it.token == token);
+        let is_guest = || roster.peek(&token).is_some() && self.by_character(token).is_none();
+        let issued = self.with_term(Index::ACCOUNT_KEY, key_term(&token)).find(has_it);
+        issued.or_else(|| is_guest().then(|| self.of_character(token)))
     }
 
     /// The hash that an account request's password has to match.
@@ -185,20 +222,30 @@ impl Accounts {
     }
 
     pub fn sanctioned(&self) -> impl Iterator<Item = (AccountId, &SavedAccount)> {
-        self.sanctioned.iter().map(|&id| (id, &self.all[&id]))
+        self.sanctioned.iter().map(|(&id, account)| (id, account))
     }
 
     /// The character that was to have this key could not be made.
     pub fn remove_character(&mut self, key: TokenHash) {
-        if let Some((id, mut account)) = self.get(self.by_character.get(&key)) {
+        if let Some((id, mut account)) = self.by_character(key) {
             account.characters.retain(|other| *other != key);
             self.store((id, account));
         }
     }
 
-    pub fn take_changes(&mut self) -> Vec<(AccountId, Option<SavedAccount>)> {
-        let changed = mem::take(&mut self.changed).into_iter();
-        changed.map(|id| (id, self.all.get(&id).cloned())).collect()
+    /// What has changed on the tick `now`.
+    pub fn take_changes(&mut self, now: Tick) -> Vec<(AccountId, Option<SavedAccount>)> {
+        let mut changes = Vec::new();
+        for (&id, (account, tick)) in self.recent.iter_mut().filter(|(_, it)| it.1.is_none()) {
+            *tick = Some(now);
+            changes.push((id, account.clone()));
+        }
+        changes
+    }
+
+    pub fn on_durable(&mut self, durable: Tick) {
+        let saved = self.recent.iter().filter(|(_, it)| it.1.is_some_and(|tick| tick <= durable));
+        Vec::from_iter(saved.map(|(&id, _)| id)).into_iter().for_each(|id| self.forget(id));
     }
 }
 

@@ -49,6 +49,8 @@ pub struct WorldActor {
     /// Those who wait for a tick to be on disk.
     awaiting: Vec<(Tick, oneshot::Sender<()>)>,
     is_ticking: bool,
+    /// What the world has yet to be told is on disk. It waits for the zones to be at rest.
+    durable: Option<Tick>,
     /// What is to be looked up once the zones are at rest.
     inspections: Vec<(EntityId, oneshot::Sender<Option<Record>>)>,
 
@@ -81,6 +83,7 @@ impl WorldActor {
             zones_started: 0,
             awaiting: Vec::new(),
             is_ticking: false,
+            durable: None,
             inspections: Vec::new(),
 
             done: Some(done),
@@ -146,6 +149,7 @@ impl WorldActor {
             inputs.push(WorldInput::Tick(TickInput::Clock(now)));
         }
 
+        self.durable.take().into_iter().for_each(|tick| self.world.on_durable(tick));
         let requests = self.world.begin_tick(inputs);
         self.is_ticking = true;
 
@@ -213,6 +217,7 @@ impl WorldActor {
         }
         tracing::trace!(target: "tick", commit_ticks = self.world.meta().tick.since(tick));
         self.publish(&Feed::Durable(tick));
+        self.durable = Some(tick);
         self.awaiting
             .extract_if(.., |(commit, _)| *commit <= tick)
             .for_each(|(_, it)| _ = it.send(()));

@@ -1,22 +1,33 @@
 //! Finding characters by name, and telling whether a name is taken.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Mutex, MutexGuard};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::{EntityId, name_key};
-use zonecast_text::name::{fold, skeletons};
+use zonecast_protocol::EntityId;
+use zonecast_protocol::index::{Index, name_term};
+use zonecast_protocol::saved::SavedEntry;
+use zonecast_text::name::skeletons;
+
+use super::lookups::Lookups;
 
 /// The most characters that one search finds.
 const MAX_FOUND: usize = 4;
 
-/// What searches have found on one tick, by the name's key and the id that was asked for. A replay is told
+/// What searches have found on one tick, by the name's term and the id that was asked for. A replay is told
 /// this instead of every name.
 pub(crate) type NameSearches = BTreeMap<(u64, Option<EntityId>), Vec<Found>>;
 
-/// A name's key, a character that has it, and whether that is online; `None` if it has been deleted.
-pub(crate) type NameChange = (u64, EntityId, Option<bool>);
+/// A name's term, a character that has it, and how that stands; `None` once the store says all that there is.
+pub(crate) type NameChange = (u64, EntityId, Option<NameState>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum NameState {
+    Online,
+    Offline,
+    Deleted,
+}
 
 /// How many names in use have each skeleton. Strangers choose them, so they get the keyed hash.
 #[derive(Debug, Default)]
@@ -45,53 +56,43 @@ impl TakenNames {
 
 /// It changes only between ticks, while all zones may read it during one.
 #[derive(Debug, Default)]
-pub(crate) struct NameIndex(Mutex<NameTables>);
+pub(crate) struct NameIndex {
+    saved: Arc<Lookups>,
+    tables: Mutex<NameTables>,
+}
 
 #[derive(Debug, Default)]
 struct NameTables {
-    all: BTreeSet<(u64, EntityId)>,
-    online: BTreeSet<(u64, EntityId)>,
+    /// Those of whom the store knows less.
+    recent: BTreeMap<(u64, EntityId), NameState>,
     searches: NameSearches,
     /// What the other worlds of a cluster have yet to be sent, if this is the one that tells them.
     changes: Option<Vec<NameChange>>,
 }
 
-impl NameTables {
-    fn apply(&mut self, change @ (key, id, is_online): NameChange) {
-        let sets =
-            [(&mut self.all, is_online.is_some()), (&mut self.online, is_online == Some(true))];
-        for (set, is_in) in sets {
-            _ = if is_in { set.insert((key, id)) } else { set.remove(&(key, id)) };
-        }
-        self.changes.iter_mut().for_each(|changes| changes.push(change));
-    }
-}
-
-fn key_of(name: &str) -> u64 {
-    name_key(&fold(name))
-}
-
 impl NameIndex {
+    pub fn new(saved: Arc<Lookups>) -> NameIndex {
+        NameIndex { saved, tables: Mutex::default() }
+    }
+
     fn tables(&self) -> MutexGuard<'_, NameTables> {
-        self.0.lock().expect("nothing panics while holding it")
+        self.tables.lock().expect("nothing panics while holding it")
     }
 
-    pub fn insert(&self, name: &str, id: EntityId, online: bool) {
-        self.tables().apply((key_of(name), id, Some(online)));
-    }
-
-    pub fn remove(&self, name: &str, id: EntityId) {
-        self.tables().apply((key_of(name), id, None));
-    }
-
-    pub fn apply(&self, changes: Vec<NameChange>) {
-        let mut tables = self.tables();
-        changes.into_iter().for_each(|change| tables.apply(change));
+    pub fn apply(&self, changes: impl IntoIterator<Item = NameChange>) {
+        let NameTables { recent, changes: unsent, .. } = &mut *self.tables();
+        for change @ (term, id, state) in changes {
+            match state {
+                Some(state) => recent.insert((term, id), state),
+                None => recent.remove(&(term, id)),
+            };
+            unsent.iter_mut().for_each(|unsent| unsent.push(change));
+        }
     }
 
     pub fn clear(&self) {
         let mut tables = self.tables();
-        (tables.all, tables.online, tables.changes) = Default::default();
+        (tables.recent, tables.changes) = Default::default();
     }
 
     pub fn track_changes(&self) {
@@ -104,31 +105,52 @@ impl NameIndex {
 
     /// The changes that lead here from nothing.
     pub fn all(&self) -> Vec<NameChange> {
-        let NameTables { all, online, .. } = &*self.tables();
-        all.iter().map(|entry| (entry.0, entry.1, Some(online.contains(entry)))).collect()
+        self.tables().recent.iter().map(|(&(term, id), &state)| (term, id, Some(state))).collect()
     }
 
     /// Some who have a name, oldest first, for what a replay does not do again.
     pub fn peek(&self, name: &str, most: usize) -> Vec<EntityId> {
-        let key = key_of(name);
-        let all = (key, EntityId(0))..=(key, EntityId(u64::MAX));
-        self.tables().all.range(all).map(|&(_, id)| id).take(most).collect()
+        self.look_up(name_term(name), None, most).into_iter().map(|it| it.id).collect()
     }
 
     /// The oldest few characters of this name. `Ada#12` is entity 12 alone, if that is called Ada.
     pub fn find(&self, name: &str) -> Vec<Found> {
         let with_id = name.trim().rsplit_once('#').and_then(|(name, id)| {
-            Some(self.search(key_of(name), Some(EntityId(id.parse().ok()?))))
+            Some(self.search(name_term(name), Some(EntityId(id.parse().ok()?))))
         });
-        with_id.filter(|found| !found.is_empty()).unwrap_or_else(|| self.search(key_of(name), None))
+        with_id
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(|| self.search(name_term(name), None))
     }
 
-    fn search(&self, key: u64, id: Option<EntityId>) -> Vec<Found> {
-        let NameTables { all, online, searches, .. } = &mut *self.tables();
+    fn search(&self, term: u64, id: Option<EntityId>) -> Vec<Found> {
+        let known = self.tables().searches.get(&(term, id)).cloned();
+        known.unwrap_or_else(|| {
+            let found = self.look_up(term, id, MAX_FOUND);
+            self.tables().searches.entry((term, id)).or_insert(found).clone()
+        })
+    }
+
+    fn look_up(&self, term: u64, id: Option<EntityId>, most: usize) -> Vec<Found> {
         let (first, last) = id.map_or((EntityId(0), EntityId(u64::MAX)), |id| (id, id));
-        let found = all.range((key, first)..=(key, last)).take(MAX_FOUND);
-        let found = found.map(|entry| Found { id: entry.1, online: online.contains(entry) });
-        searches.entry((key, id)).or_insert_with(|| found.collect()).clone()
+        let (mut states, mut left) = (BTreeMap::new(), most);
+        for (&(_, id), &state) in self.tables().recent.range((term, first)..=(term, last)) {
+            states.insert(id, state);
+            left -= usize::from(state != NameState::Deleted);
+            if left == 0 {
+                break;
+            }
+        }
+        let query = Index::NAME.between((term, first.0)..=(term, last.0), most + states.len());
+        for entry in self.saved.find(&[query]).into_iter().flatten() {
+            if let SavedEntry::Entity(record) = entry {
+                states.entry(record.id).or_insert(NameState::Offline);
+            }
+        }
+        let kept = states.into_iter().filter(|(_, state)| *state != NameState::Deleted);
+        kept.map(|(id, state)| Found { id, online: state == NameState::Online })
+            .take(most)
+            .collect()
     }
 
     /// Sets the answers for the next tick, and returns those of the last.

@@ -74,7 +74,7 @@ fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEn
         tracing::error!(id = id.0, cause, "an entity cannot be loaded, and stays saved");
     }
     let Some(Ok((space, mut entity))) = restored else {
-        sim.directory.roster.insert(id, None);
+        sim.directory.roster.add_other(id);
         return None;
     };
     sim.wait_for_session(&mut entity);
@@ -85,10 +85,9 @@ fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEn
 pub(super) fn receive_offline_character(id: EntityId, sim: &mut Simulation) {
     let directory = &mut sim.directory;
     directory.remote_characters.remove(&id);
-    match directory.roster.name_of(id) {
-        Some(name) => directory.names.insert(&name, id, false),
+    if !directory.roster.set_offline(id, sim.commits.meta.tick) {
         // It has been deleted, and the command that says so is among its mail.
-        None => directory.roster.insert(id, None),
+        directory.roster.add_other(id);
     }
 }
 

@@ -105,7 +105,7 @@ impl Leases {
         }
         if is_released(&LeaseId::GLOBAL_SHARD) {
             (sim.maps, sim.directory.remote_characters, self.saved_meta) = Default::default();
-            sim.directory.roster.clear();
+            sim.directory.roster.reset(false);
             sessions.loading.clear();
         }
     }

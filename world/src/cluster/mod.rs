@@ -13,7 +13,7 @@ mod leases;
 mod member;
 mod peers;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::mem;
 
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ use self::handoff::{receive_entity, receive_offline_character, return_orphan};
 use self::leases::Leases;
 pub use self::member::ClusterMember;
 use self::peers::Peers;
-use crate::characters::Scores;
+
 use crate::input::ClusterInput;
 use crate::sessions::{SessionTable, Sessions};
 use crate::simulation::Simulation;
@@ -134,20 +134,15 @@ impl Cluster {
     pub fn end_tick(
         &mut self,
         sessions: &mut Sessions,
-        scores: BTreeMap<EntityId, Scores>,
+
         sim: &mut Simulation,
     ) -> Box<ClusterChanges> {
         self.leases.end_tick(&mut sessions.table, sim);
         let now = sim.now();
         let (posted, signals) = sim.mail.export(now, |it| sim.directory.owns_envelope(it));
         sim.restated.sort_unstable();
-        let peer_updates = self.peers.make_updates(
-            (signals, scores),
-            &self.leases.plan,
-            &mut self.borders,
-            sessions,
-            sim,
-        );
+        let peer_updates =
+            self.peers.make_updates(signals, &self.leases.plan, &mut self.borders, sessions, sim);
         sim.restated.clear();
         let Simulation { directory, commits, .. } = sim;
         let is_short = directory.next_id + ID_BLOCK / 2 > commits.meta.id_limit;

@@ -1,4 +1,4 @@
-//! What worlds send each other directly, at the end of each tick: what is near their borders, signals, scores, and
+//! What worlds send each other directly, at the end of each tick: what is near their borders, signals, and
 //! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
 //! ends blind to each other.
 
@@ -7,12 +7,12 @@ use std::mem;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
 use super::borders::Borders;
-use crate::characters::Scores;
+
 use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
 use crate::rules::RunningScript;
 use crate::sessions::Sessions;
@@ -87,7 +87,7 @@ impl Peers {
     /// This tick's update for each world that there is something to send to, encoded.
     pub fn make_updates(
         &mut self,
-        (signals, mut scores): (Vec<Envelope>, BTreeMap<EntityId, Scores>),
+        signals: Vec<Envelope>,
         plan: &LeasePlan,
         borders: &mut Borders,
         sessions: &Sessions,
@@ -96,18 +96,17 @@ impl Peers {
         let (tick, directory) = (sim.now(), &sim.directory);
         let state = sessions.global_state(sim);
         let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;
-        let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
+        let (names, mut updates) = (directory.roster.names.take_changes(), BTreeMap::new());
         for &peer in &plan.peers {
             let is_unsynced = self.unsynced.remove(&peer);
             let mut update = borders.make_update(peer, is_unsynced, sim);
-            if plan.owners.get(&LeaseId::GLOBAL_SHARD) == Some(&peer) {
-                update.scores = mem::take(&mut scores);
-            }
+
             let is_due = |it: &&RunningScript| it.is_news || is_unsynced && !it.replaced.is_empty();
             update.script = sim.script.as_ref().filter(is_due).cloned();
             if directory.has_global_shard() {
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
-                update.names = if is_unsynced { directory.names.all() } else { names.clone() };
+                update.names =
+                    if is_unsynced { directory.roster.names.all() } else { names.clone() };
                 update.has_all_names = is_unsynced;
             }
             updates.insert(peer, update);

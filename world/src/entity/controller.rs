@@ -57,8 +57,7 @@ pub(crate) struct PlayerController {
     pub triggers: TriggerState,
     /// Whether anyone has logged in since it came into the world.
     pub has_joined: bool,
-    /// Whether the rankings have yet to be told its scores.
-    pub is_rescored: bool,
+
     pub usage: CommandUsage,
     /// Its gateway refuses volatile commands until then.
     throttled_until: Tick,
@@ -91,7 +90,7 @@ impl PlayerController {
             player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
             has_joined: false,
-            is_rescored: true,
+
             usage: CommandUsage::default(),
             throttled_until: Tick(0),
             character,
@@ -383,11 +382,9 @@ mod tests {
         let rate = TickRate::default();
         for start in [15, 16, 31, 32].map(|power| (1u64 << power) - 3) {
             let character = SavedCharacter {
-                token: TokenHash([0; 32]),
-                name: "".into(),
                 stream: 1,
                 last_call: start,
-                replies: Vec::new(),
+                ..SavedCharacter::new(TokenHash([0; 32]), "")
             };
             let mut controller =
                 PlayerController { received: start, ..PlayerController::new(character) };

@@ -344,9 +344,7 @@ impl LiveEntity {
                 continue;
             }
             self.unsaved |= field.saved;
-            if let Some(controller) = &mut self.controller {
-                controller.is_rescored |= rules.rankings.contains(&index);
-            }
+
             let (number, value, saved) = (index as u8, fields[index].clone(), field.saved);
             match field.visibility {
                 Visibility::Public => {

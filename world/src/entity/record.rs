@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::changes::Batch;
-use zonecast_protocol::saved::{EntityMeta, Record, Topic, TransformDelta};
+use zonecast_protocol::saved::{EntityMeta, Record, SavedCharacter, Topic, TransformDelta};
 use zonecast_protocol::{KindId, Raw, Space, Tick};
 
 use super::controller::PlayerController;
@@ -76,7 +76,10 @@ impl LiveEntity {
             state: kind.to_saved(&self.fields),
             entity_meta: self.meta.clone(),
             timers: timers.into_vec(),
-            character: self.controller.as_ref().map(|it| it.character.clone()),
+            character: (self.controller.as_ref()).map(|it| SavedCharacter {
+                scores: rules.scores(&self.fields),
+                ..it.character.clone()
+            }),
         }
     }
 

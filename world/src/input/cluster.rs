@@ -8,7 +8,7 @@ use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, MatchHost};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
-use crate::characters::{Leaders, NameChange, Scores};
+use crate::characters::{Leaders, NameChange};
 use crate::rules::RunningScript;
 use crate::space::{PublicState, Segment};
 
@@ -38,8 +38,7 @@ pub struct PeerUpdate {
     pub(crate) has_all_names: bool,
     pub(crate) names: Vec<NameChange>,
     pub(crate) states: Vec<ZoneStates>,
-    /// For the world that has the global shard.
-    pub(crate) scores: BTreeMap<EntityId, Scores>,
+
     /// What it runs, if that has been swapped in.
     pub(crate) script: Option<RunningScript>,
 }
@@ -56,8 +55,8 @@ impl PeerUpdate {
             && self.signals.is_empty()
             && self.global_state.is_none()
             && self.names.is_empty()
+            && !self.has_all_names
             && self.states.is_empty()
-            && self.scores.is_empty()
             && self.script.is_none()
     }
 }

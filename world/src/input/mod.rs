@@ -49,8 +49,6 @@ pub enum AccountInput {
     Verified(SessionKey, Box<AuthRequest>, Result<Box<VerifiedSecrets>, Close>),
     /// An operator kicks, mutes, bans or deletes an account, or sets its password.
     Moderate(AccountTarget, Box<Moderation>),
-    /// In a cluster, some characters' scores as the store has them. The last lot has the epoch in which they were asked for.
-    SavedScores(Vec<(EntityId, Box<[i64]>)>, Option<u64>),
 }
 
 /// An input about sessions and their characters. A [`TokenHash`] here is a character's key.

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use zonecast_protocol::index::SavedIndex;
 use zonecast_protocol::saved::{Meta, Record, SavedEntry, Topic};
-use zonecast_protocol::{EntityId, Space, Tick};
+use zonecast_protocol::{EntityId, Space};
 
 use super::error::OpenError;
 use super::upgrade::{check_envelope, check_world};
 use crate::accounts::{AccountPolicy, Accounts};
-use crate::characters::Rankings;
+use crate::characters::{CharacterRoster, Lookups};
 use crate::entity::{LiveEntity, check_record};
 use crate::mail::refund_mail;
 use crate::rules::Mismatch;
@@ -22,30 +23,38 @@ use crate::world::{ID_RESERVE, World};
 pub struct WorldLoader {
     sim: Simulation,
     accounts: Accounts,
-    rankings: Rankings,
     offline_in_instances: Vec<(EntityId, Space)>,
-    /// How many entities each map that is not running has.
-    dormant: BTreeMap<Arc<str>, u64>,
+    /// The entities of each map that is not running.
+    dormant: BTreeMap<Arc<str>, Vec<EntityId>>,
 }
 
 impl WorldLoader {
     /// Starts with an empty world. `seed` is used if no saved one is added.
     pub fn new(rules: Arc<Rules>, seed: u64) -> WorldLoader {
-        let meta =
-            Meta { rate: rules.rate, ..Meta::new(&rules.game, seed, rules.migrations.version()) };
+        let meta = Meta {
+            rate: rules.rate,
+            rankings: rules.ranked_fields(),
+            ..Meta::new(&rules.game, seed, rules.migrations.version())
+        };
         WorldLoader {
             sim: Simulation::new(rules, meta, 0),
             accounts: Accounts::default(),
-            rankings: Rankings::default(),
+
             offline_in_instances: Vec::new(),
             dormant: BTreeMap::new(),
         }
     }
 
-    /// Sets who may log in or register.
+    /// Sets who may log in or register, and where the world looks up the characters and accounts that it does not hold.
     #[must_use]
-    pub fn with_policy(mut self, policy: AccountPolicy) -> WorldLoader {
-        self.accounts.policy = policy;
+    pub fn with_accounts(
+        mut self,
+        policy: AccountPolicy,
+        saved: Arc<dyn SavedIndex>,
+    ) -> WorldLoader {
+        let saved = Arc::new(Lookups::new(saved));
+        self.accounts.connect(policy, saved.clone());
+        self.sim.directory.roster = CharacterRoster::new(saved);
         self
     }
 
@@ -97,21 +106,10 @@ impl WorldLoader {
     fn add_entity(&mut self, record: Record) -> Result<(), Vec<Mismatch>> {
         let sim = &mut self.sim;
         match (&record.character, sim.rules.space_of(&record)) {
-            (Some(character), space) => {
+            (Some(_), space) => {
                 let copy = space.filter(|space| space.instance != 0);
                 self.offline_in_instances.extend(copy.map(|space| (record.id, space)));
-                // Checked now, so that a login months later cannot be the one to find a problem.
-                let (_, fields) = check_record(&sim.rules, &record)?;
-                let listed = (character.token, character.name.clone());
-                sim.directory.roster.insert(record.id, Some(listed));
-                sim.directory.names.insert(&character.name, record.id, false);
-                if !sim.rules.rankings.is_empty() {
-                    self.rankings.set(
-                        record.id,
-                        &(Tick(0), sim.rules.scores(&fields)),
-                        &sim.directory.roster,
-                    );
-                }
+                check_record(&sim.rules, &record)?;
             }
             (None, Some(space)) => {
                 let mut entity = LiveEntity::load(&sim.rules, space, record)?;
@@ -121,8 +119,7 @@ impl WorldLoader {
             }
             (None, None) => {
                 check_record(&sim.rules, &record)?;
-                sim.directory.roster.insert(record.id, None);
-                *self.dormant.entry(record.map).or_default() += 1;
+                self.dormant.entry(record.map).or_default().push(record.id);
             }
         }
         Ok(())
@@ -133,9 +130,10 @@ impl WorldLoader {
         let Simulation { rules, directory, maps, commits, .. } = &mut self.sim;
         let meta = &mut commits.meta;
         for (map, entities) in &self.dormant {
+            entities.iter().for_each(|&id| directory.roster.add_other(id));
             tracing::warn!(
                 map = &**map,
-                entities,
+                entities = entities.len(),
                 "this saved map is not running; its entities stay saved"
             );
         }
@@ -153,11 +151,12 @@ impl WorldLoader {
         directory.next_id = meta.id_limit;
         meta.id_limit += ID_RESERVE;
         meta.epoch += 1;
+        meta.seen_since.get_or_insert(meta.tick);
         self.accounts.begin_epoch(meta.account_base());
         *maps = Maps::from_meta(rules, meta);
         for (id, space) in self.offline_in_instances {
             maps.keep_instance_for(id, space, meta.tick);
         }
-        World { rankings: Some(self.rankings), ..World::new(self.sim, self.accounts) }
+        World::new(self.sim, self.accounts)
     }
 }

@@ -11,7 +11,14 @@ use crate::rules::{Mismatch, RuleTables};
 pub(super) fn change_meta(change: RateChange, meta: Meta) -> Meta {
     let instances =
         meta.instances.iter().map(|(map, copy, at)| (map.clone(), *copy, change.tick(*at)));
-    Meta { tick: change.tick(meta.tick), instances: instances.collect(), rate: change.to, ..meta }
+    let seen_since = meta.seen_since.map(|it| change.tick(it));
+    Meta {
+        seen_since,
+        tick: change.tick(meta.tick),
+        instances: instances.collect(),
+        rate: change.to,
+        ..meta
+    }
 }
 
 /// A value with its ticks changed. `recode` decodes one by its type, and encodes it again.
@@ -79,6 +86,7 @@ pub(super) fn change_record(
     }
     record.movement =
         record.movement.map(|it| kind.body.with_movement(it, change.from).movement(change.to));
+    record.character.iter_mut().for_each(|it| it.last_seen = change.tick(it.last_seen));
     let meta = Arc::make_mut(&mut record.entity_meta);
     meta.cooldowns.iter_mut().for_each(|(_, ready)| *ready = change.tick(*ready));
     (meta.arrived, meta.rate) = (change.tick(meta.arrived), change.to);

@@ -52,8 +52,10 @@ impl Upgrade<'_> {
             now: meta.tick,
         });
         let map_edits = MapEdit::all(rules, &rules.migrations.upgrade_meta(meta.clone()));
+        let is_reranked = meta.rankings != rules.ranked_fields();
         let upgrade = Upgrade { rules, version: meta.version, rate_change, map_edits };
-        Ok((upgrade.changes_everything() || !upgrade.map_edits.is_empty()).then_some(upgrade))
+        Ok((upgrade.changes_everything() || is_reranked || !upgrade.map_edits.is_empty())
+            .then_some(upgrade))
     }
 
     fn changes_everything(&self) -> bool {
@@ -63,6 +65,7 @@ impl Upgrade<'_> {
     /// What it does, in a few words that can be a part of a file's name.
     pub fn name(&self) -> String {
         match self.rate_change.filter(|_| self.version == self.version()) {
+            _ if !self.changes_everything() && self.map_edits.is_empty() => "rankings".into(),
             _ if !self.changes_everything() => "map-edit".into(),
             Some(change) => format!("tick-rate-{}", change.to.per_second()),
             None => format!("migration-{}", self.version()),
@@ -85,7 +88,8 @@ impl Upgrade<'_> {
         let Upgrade { rules, rate_change, .. } = *self;
         match entry {
             SavedEntry::Meta(meta) => {
-                let meta = rules.migrations.upgrade_meta(meta);
+                let meta =
+                    Meta { rankings: rules.ranked_fields(), ..rules.migrations.upgrade_meta(meta) };
                 let mut meta = rate_change.into_iter().fold(meta, |meta, it| change_meta(it, meta));
                 let added =
                     self.map_edits.iter().flat_map(|it| it.apply_to_meta(&mut meta)).collect();
@@ -129,8 +133,10 @@ impl Upgrade<'_> {
                     let edited = record.map(|it| edit.apply_to_record(it)).transpose();
                     record = edited.map_err(|it| OpenError::entity(id, &kind, it))?.flatten();
                 }
-                if let Some(record) = &record {
-                    check_record(rules, record).map_err(|it| OpenError::entity(id, &kind, it))?;
+                if let Some(record) = &mut record {
+                    let (_, fields) = check_record(rules, record)
+                        .map_err(|it| OpenError::entity(id, &kind, it))?;
+                    record.character.iter_mut().for_each(|it| it.scores = rules.scores(&fields));
                 }
                 Ok(if before.is_some() && before == record {
                     Upgraded::Unchanged

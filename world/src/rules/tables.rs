@@ -217,10 +217,12 @@ impl RuleTables {
         self.rankings.iter().map(|&index| fields[index].decode().unwrap_or(i64::MAX)).collect()
     }
 
-    /// The same of a saved entity, if it is a character that the game can read.
-    pub fn saved_scores(&self, record: &Record) -> Option<Box<[i64]>> {
-        record.character.as_ref()?;
-        Some(self.scores(&self.kind(self.character.0).restore(&record.state).ok()?))
+    /// The fields that those are the values of.
+    pub(crate) fn ranked_fields(&self) -> Arc<[String]> {
+        self.rankings
+            .iter()
+            .map(|&index| self.kind(self.character.0).fields[index].name.into())
+            .collect()
     }
 
     pub(crate) fn ranking_named(&self, field: &str) -> Option<usize> {

@@ -39,10 +39,8 @@ pub(super) fn find_or_create(
     let id = sim.directory.new_id();
     let at = sim.start_point(space, id, sim.rules.movement(kind).radius);
     let mut entity = LiveEntity::new(&sim.rules, space, id, kind, fields, at);
-    let character =
-        SavedCharacter { token, name: name.into(), stream: 0, last_call: 0, replies: Vec::new() };
-    sim.directory.roster.insert(id, Some((token, character.name.clone())));
-    sim.directory.names.insert(name, id, true);
+    let character = SavedCharacter::new(token, name);
+    sim.directory.roster.set_online(id, token, character.name.clone());
     entity.controller = Some(Box::new(PlayerController::new(character)));
     sim.add_entity(space, entity, true);
     Ok(id)
@@ -67,13 +65,6 @@ pub(crate) fn restore_character(
     Ok((space, entity))
 }
 
-/// Frees a character's key and name.
-pub(super) fn unlist_character(key: &TokenHash, sim: &mut Simulation) {
-    if let Some((id, name)) = sim.directory.roster.remove_character(key) {
-        sim.directory.names.remove(&name, id);
-    }
-}
-
 /// Deletes a character on this very tick, whether it is live, offline or being read.
 pub(super) fn delete_character(
     id: EntityId,
@@ -82,8 +73,8 @@ pub(super) fn delete_character(
     sim: &mut Simulation,
 ) {
     table.disconnect(id, &character_deleted(), sim);
-    unlist_character(key, sim);
-    sim.directory.roster.remove(id);
+    sim.directory.roster.delete(key, sim.commits.meta.tick);
+    sim.directory.roster.remove_other(id);
     table.loading.remove(&id);
     sim.commits.loads.retain(|wanted| *wanted != id);
     sim.mail.release_mailbox(id);

@@ -14,9 +14,7 @@ use zonecast_protocol::saved::Record;
 use zonecast_protocol::{Close, EntityId};
 
 pub(crate) use self::characters::{character_deleted, resolve_destination, restore_character};
-use self::characters::{
-    delete_character, find_or_create, move_live, move_offline, unlist_character,
-};
+use self::characters::{delete_character, find_or_create, move_live, move_offline};
 pub(crate) use self::command::SessionCommand;
 pub(crate) use self::table::SessionTable;
 use crate::accounts::Accounts;
@@ -25,13 +23,17 @@ use crate::input::{GlobalState, SessionInput};
 use crate::mail::EntityLocation;
 use crate::simulation::Simulation;
 
+fn cannot_load() -> Close {
+    Close::new(Close::BUSY, "this character cannot be loaded for now")
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Sessions {
     pub table: SessionTable,
     /// The characters that may not talk, and until when.
     pub muted: Arc<BTreeMap<EntityId, u64>>,
     pub leaders: Leaders,
-    /// In a cluster, the characters whose saved state this build cannot read.
+    /// The characters whose saved state this build cannot read.
     unreadable: BTreeSet<EntityId>,
 }
 
@@ -60,6 +62,9 @@ impl Sessions {
                     SessionCommand::Join { session, stream: admission.stream }
                         .send(id, &mut sim.mail);
                 }
+                Ok(id) if self.unreadable.contains(&id) => {
+                    sim.commits.close_session(session, cannot_load())
+                }
                 Ok(id) => self.table.attach(session, id, admission.stream, sim),
                 Err(close) => {
                     accounts.remove_character(admission.key);
@@ -86,7 +91,7 @@ impl Sessions {
             SessionInput::Delete(key) => {
                 let Some(id) = sim.directory.roster.character_of(&key) else { return };
                 if let EntityLocation::Remote = sim.directory.locate(id) {
-                    unlist_character(&key, sim);
+                    sim.directory.roster.delete(&key, sim.commits.meta.tick);
                     return SessionCommand::Delete { key }.send(id, &mut sim.mail);
                 }
                 delete_character(id, &key, &mut self.table, sim);
@@ -106,22 +111,28 @@ impl Sessions {
         if messages.is_empty() && !SessionCommand::pending_for(id, &sim.mail).iter().any(is_join) {
             return move_offline(record, sim);
         }
-        let name = record.character.as_ref().expect("only characters are loaded").name.clone();
+        let character = record.character.as_ref().expect("only characters are loaded");
+        let (key, name) = (character.token, character.name.clone());
         match restore_character(record, sim) {
             Ok((space, entity)) => {
-                sim.directory.names.insert(&name, id, true);
+                sim.directory.roster.set_online(id, key, name);
                 sim.add_entity(space, entity, false);
                 let Some(zone) = sim.directory.zone_of(id) else { return };
                 let messages = messages.into_iter().map(|(session, it)| (id, session, it));
                 sim.zones.inbox(zone).messages.extend(messages);
             }
-            // Another build may have saved it since this one started. A panic would pass with its `Join`
-            // to each world in turn, so its logins are turned away instead.
-            Err(cause) if sim.directory.is_clustered() => {
-                tracing::error!(id = id.0, cause, "a character cannot be loaded, and stays saved");
+            // A start checks only a sample of the characters. In a cluster, another build may also have saved it since.
+            Err(cause) => {
+                tracing::error!(
+                    id = id.0,
+                    cause,
+                    "a character cannot be loaded, and stays saved; run `check`"
+                );
                 self.unreadable.insert(id);
+                messages
+                    .into_iter()
+                    .for_each(|(session, _)| self.table.close(session, cannot_load(), sim));
             }
-            Err(cause) => panic!("state is checked on opening, and whenever it changes: {cause}"),
         }
     }
 
@@ -136,8 +147,7 @@ impl Sessions {
                 // These are about sessions that ended with the cluster that a snapshot was taken of.
                 (_, Ok(Join { .. } | Disconnect { .. })) if !sim.directory.is_clustered() => {}
                 (_, Ok(Join { session, .. })) if is_unreadable => {
-                    let close = Close::new(Close::BUSY, "this character cannot be loaded for now");
-                    sim.commits.close_session(session, close);
+                    sim.commits.close_session(session, cannot_load());
                 }
                 (EntityLocation::Offline, Ok(Join { .. } | Move { .. })) if !is_unreadable => {
                     self.table.load_character(id, sim);

@@ -41,6 +41,8 @@ pub(crate) struct Commits {
     /// How many ticks were skipped just before this one.
     pub skipped: u64,
     cooldown_until: Tick,
+    /// The last tick that is known to be on disk.
+    durable: Tick,
     rate: TickRate,
 }
 
@@ -68,6 +70,12 @@ impl Commits {
     /// Whether this tick saves every position that has changed.
     pub fn is_checkpoint(&self) -> bool {
         self.is_last || self.meta.tick.0 % self.rate.ticks(CHECKPOINT) <= self.skipped
+    }
+
+    /// Notes that a tick is on disk, and returns whether that has brought a checkpoint there.
+    pub fn has_saved_checkpoint(&mut self, durable: Tick) -> bool {
+        let every = self.rate.ticks(CHECKPOINT);
+        mem::replace(&mut self.durable, durable).0 / every < durable.0 / every
     }
 
     pub fn next_checkpoint(&self) -> Tick {

@@ -8,7 +8,7 @@ use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
-use crate::characters::{CharacterRoster, NameIndex};
+use crate::characters::CharacterRoster;
 use crate::entity::LiveEntity;
 use crate::mail::EntityLocation;
 use crate::rules::RuleTables;
@@ -18,7 +18,7 @@ pub(crate) struct EntityDirectory {
     /// The zone of every live entity.
     pub live: FxHashMap<EntityId, ZoneKey>,
     pub roster: CharacterRoster,
-    pub names: Arc<NameIndex>,
+
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     pub next_id: u64,
     /// What `next_id` was when this tick began.

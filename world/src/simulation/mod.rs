@@ -365,14 +365,16 @@ impl Simulation {
     /// An entity has been despawned, or has gone offline.
     fn remove_entity(&mut self, entity: &LiveEntity, space: Space) {
         self.directory.live.remove(&entity.id);
-        let Some(controller) = &entity.controller else { return };
+        if entity.controller.is_none() {
+            return;
+        }
         self.maps.track_character(entity.id, None);
         if entity.despawned {
             return;
         }
         let space = entity.destination.map_or(space, |(space, _)| space);
         self.maps.keep_instance_for(entity.id, space, self.now());
-        self.directory.names.insert(&controller.character.name, entity.id, false);
+        self.directory.roster.set_offline(entity.id, self.commits.meta.tick);
         if self.directory.is_clustered() {
             // Offline characters belong to the world that has the global shard.
             let is_own = self.directory.has_global_shard();

@@ -1,5 +1,5 @@
 //! The step before a tick is recorded. It applies and removes whatever a recording may not hold, or has no
-//! room for: tokens, passwords, addresses, accounts and the names of all characters.
+//! room for: tokens, passwords, addresses, accounts and names.
 
 use std::mem;
 
@@ -8,8 +8,21 @@ use zonecast_protocol::cluster::GlobalShard;
 use zonecast_protocol::link::SessionMessage;
 
 use crate::accounts::{Accounts, LoginWorld, apply_account_inputs};
-use crate::input::{AccountInput, ClusterInput, TickInput, WorldInput};
+use crate::characters::{Leaders, Ranking};
+use crate::input::{AccountInput, ClusterInput, SessionInput, TickInput, WorldInput};
 use crate::simulation::Simulation;
+
+/// How many of a ranking's first places handlers can read.
+const LEADERS: usize = 100;
+
+/// The input that has the first places of the rankings, if they are not the `known` ones.
+pub(super) fn new_leaders(known: &Leaders, sim: &Simulation) -> Option<WorldInput> {
+    let store =
+        sim.directory.roster.saved.store.as_ref().filter(|_| sim.directory.has_global_shard())?;
+    let first = |number| Ranking { store: store.clone(), number }.places(0, LEADERS).ok();
+    let leaders: Leaders = (0..sim.rules.rankings.len()).map(first).collect::<Option<_>>()?;
+    (leaders != *known).then_some(WorldInput::Session(SessionInput::Leaders(leaders)))
+}
 
 /// Returns the inputs that the tick runs on.
 pub(super) fn filter_inputs(
@@ -31,6 +44,9 @@ pub(super) fn filter_inputs(
         public: &sim.public,
         singletons: &sim.directory.singletons,
     };
+    if sim.directory.has_global_shard() {
+        inputs.extend(accounts.abandoned_guests(&sim.directory.roster, &sim.commits.meta));
+    }
     apply_account_inputs(
         inputs,
         accounts,
@@ -49,7 +65,7 @@ fn filter_for_cluster(
     let has_global_shard = sim.directory.has_global_shard();
     match input {
         WorldInput::Cluster(ClusterInput::Delivered(delivery)) => {
-            delivery.global_shard.iter_mut().for_each(|it| load_global_shard(it, accounts, sim));
+            delivery.global_shard.iter().for_each(|it| load_global_shard(it, accounts, sim));
             // Only this world's own mail makes an empty one worth recording.
             !delivery.is_empty() || sim.mail.awaits_fetch()
         }
@@ -57,9 +73,9 @@ fn filter_for_cluster(
             let names = mem::take(&mut update.names);
             if !has_global_shard {
                 if mem::take(&mut update.has_all_names) {
-                    sim.directory.names.clear();
+                    sim.directory.roster.names.clear();
                 }
-                sim.directory.names.apply(names);
+                sim.directory.roster.names.apply(names);
             }
             true
         }
@@ -76,20 +92,13 @@ fn filter_for_cluster(
     }
 }
 
-fn load_global_shard(shard: &mut GlobalShard, accounts: &mut Accounts, sim: &mut Simulation) {
-    let policy = mem::take(accounts).policy;
-    accounts.policy = policy;
-    for (id, account) in mem::take(&mut shard.accounts) {
-        accounts.load(id, account);
-    }
+fn load_global_shard(shard: &GlobalShard, accounts: &mut Accounts, sim: &mut Simulation) {
+    accounts.reload();
     // An epoch has the global shard only once, since a world that gives it up is on its way out.
     accounts.begin_epoch(sim.commits.meta.account_base());
-    let directory = &mut sim.directory;
-    directory.names.clear();
-    for it in &shard.characters {
-        directory.roster.insert(it.id, Some((it.key, it.name.clone())));
-        directory.names.insert(&it.name, it.id, it.is_online);
-    }
-    directory.names.track_changes();
-    shard.characters.retain(|character| character.is_online);
+    let roster = &mut sim.directory.roster;
+    roster.reset(true);
+    roster.names.clear();
+    shard.characters.iter().for_each(|it| roster.set_online(it.id, it.key, it.name.clone()));
+    roster.names.track_changes();
 }

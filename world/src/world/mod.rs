@@ -4,22 +4,23 @@
 mod border_crossing;
 mod input_filter;
 mod queries;
-mod ranking;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::sync::Arc;
 
+use zonecast_protocol::Tick;
 use zonecast_protocol::changes::{TickEnd, Timing};
 use zonecast_protocol::cluster::{ID_BLOCK, Membership};
+use zonecast_protocol::index::SavedIndex;
 use zonecast_protocol::recorded::RecordedTick;
 
 use self::border_crossing::move_to_next_zones;
-use self::input_filter::filter_inputs;
+use self::input_filter::{filter_inputs, new_leaders};
 pub use self::queries::BodyPosition;
-use self::ranking::{filter_for_rankings, rank};
+
 use crate::accounts::{AccountPolicy, Accounts};
-use crate::characters::Rankings;
+use crate::characters::{CharacterRoster, Lookups};
 use crate::cluster::Cluster;
 use crate::handler::WorldView;
 use crate::input::WorldInput;
@@ -39,8 +40,8 @@ pub(crate) const ID_RESERVE: u64 = 1 << 28;
 #[derive(Debug)]
 pub struct World {
     pub(crate) accounts: Accounts,
-    /// `None` in a replay, which is told the leaders.
-    pub(crate) rankings: Option<Rankings>,
+    /// Whether to read the first places of the rankings again.
+    pub(crate) are_leaders_due: bool,
     pub(crate) sessions: Sessions,
     pub(crate) sim: Simulation,
     /// `None` for a world that runs alone.
@@ -52,7 +53,7 @@ impl World {
     pub(crate) fn new(sim: Simulation, accounts: Accounts) -> World {
         World {
             accounts,
-            rankings: Some(Rankings::default()),
+            are_leaders_due: true,
             sessions: Sessions::default(),
             sim,
             cluster: None,
@@ -65,15 +66,26 @@ impl World {
         rules: Arc<Rules>,
         membership: &Membership,
         policy: AccountPolicy,
+        saved: Arc<dyn SavedIndex>,
     ) -> World {
         let mut sim =
             Simulation::new(rules, membership.meta.clone(), membership.meta.id_limit - ID_BLOCK);
         (sim.directory.leases, sim.mail) =
             (Some(BTreeSet::new()), MailQueue::in_slot(membership.slot));
         membership.last_envelope.into_iter().for_each(|last| sim.mail.skip_ids_to(last));
-        let mut world = World::new(sim, Accounts::default());
-        (world.cluster, world.accounts.policy) = (Some(Box::default()), policy);
-        world
+        let saved = Arc::new(Lookups::new(saved));
+        sim.directory.roster = CharacterRoster::new(saved.clone());
+        sim.directory.roster.reset(false);
+        World { cluster: Some(Box::default()), ..World::new(sim, Accounts::new(policy, saved)) }
+    }
+
+    /// The store has everything up to the end of this tick, so the world can forget what it can look up there.
+    pub fn on_durable(&mut self, tick: Tick) {
+        let (roster, commits) = (&mut self.sim.directory.roster, &mut self.sim.commits);
+        roster.saved.forget_answers();
+        roster.on_durable(tick);
+        self.accounts.on_durable(tick);
+        self.are_leaders_due |= commits.has_saved_checkpoint(tick);
     }
 
     /// The script that it runs, if the game has one.
@@ -109,10 +121,11 @@ impl World {
 
     /// Starts the next tick. Run each of the requests on its zone, then call [`World::end_tick`].
     pub(crate) fn begin_tick(&mut self, inputs: Vec<WorldInput>) -> Vec<TickRequest> {
-        let World { accounts, rankings, sessions, sim, cluster, recorder } = self;
+        let World { accounts, are_leaders_due, sessions, sim, cluster, recorder } = self;
+        sim.directory.roster.saved.forget_answers();
         let mut inputs = filter_inputs(inputs, accounts, sim);
-        if let Some(rankings) = rankings.as_mut().filter(|_| !sim.rules.rankings.is_empty()) {
-            filter_for_rankings(&mut inputs, rankings, &sessions.leaders, sim);
+        if mem::take(are_leaders_due) {
+            inputs.extend(new_leaders(&sessions.leaders, sim));
         }
         if let Some(recorder) = recorder {
             recorder.begin_tick(&inputs, sessions, cluster.as_deref(), sim);
@@ -167,7 +180,7 @@ impl World {
             seed: commits.meta.seed ^ commits.meta.epoch.rotate_right(16),
             epoch: commits.meta.epoch,
             unix_time: *unix_time,
-            names: directory.names.clone(),
+            names: directory.roster.names.clone(),
             global,
             throttle: zones.throttle,
             history: history.clone(),
@@ -188,13 +201,13 @@ impl World {
 
     /// Ends the tick, given the zones' reports in the order of their requests.
     pub(crate) fn end_tick(&mut self, mut reports: Vec<ZoneReport>, timing: Timing) -> TickEnd {
-        let World { accounts, rankings, sessions, sim, cluster, recorder } = self;
+        let World { accounts, sessions, sim, cluster, recorder, .. } = self;
         recorder.iter_mut().for_each(|recorder| recorder.take_facts(&mut reports, sim));
         sim.directory.next_id += sim.zones.apply_reports(&reports);
         Arc::make_mut(&mut sim.public).new_obstacles.clear();
         reports.iter_mut().for_each(|report| sim.apply_report(report));
         reports.iter().for_each(|report| sim.apply_remote_tiles(report));
-        let scores = rankings.as_mut().map(|it| rank(it, &mut reports, sim)).unwrap_or_default();
+
         if sim.directory.has_global_shard() {
             sim.commits.answers = sim.mail.take_answers(sim.commits.meta.epoch);
         }
@@ -208,8 +221,7 @@ impl World {
         cluster.iter_mut().for_each(|it| it.borders.end_tick(sim));
         sim.end_history_at(sim.now());
 
-        let cluster_changes =
-            cluster.as_mut().map(|cluster| cluster.end_tick(sessions, scores, sim));
+        let cluster_changes = cluster.as_mut().map(|cluster| cluster.end_tick(sessions, sim));
         let Simulation { script, directory, commits, mail, log, .. } = sim;
         script.iter_mut().for_each(|it| it.is_news = false);
         if cluster.is_none() {
@@ -217,8 +229,9 @@ impl World {
                 directory.next_id + if commits.is_last { 0 } else { ID_RESERVE };
         }
         let found = directory.roster.take_found(directory.first_new_id..directory.next_id);
-        let searches = directory.names.swap_searches(BTreeMap::new());
+        let searches = directory.roster.names.swap_searches(BTreeMap::new());
         recorder.iter_mut().for_each(|it| it.end_tick(commits.meta.tick, log, &found, &searches));
-        commits.end_tick(timing, accounts.take_changes(), mail.take_changes(), cluster_changes)
+        let accounts = accounts.take_changes(commits.meta.tick);
+        commits.end_tick(timing, accounts, mail.take_changes(), cluster_changes)
     }
 }

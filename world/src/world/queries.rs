@@ -13,7 +13,7 @@ use zonecast_protocol::{EntityId, KindId, Space, ZoneKey};
 
 use super::World;
 use crate::accounts::AccountEntry;
-use crate::characters::Ranked;
+use crate::characters::Ranking;
 use crate::input::{AccountTarget, Destination};
 use crate::sessions::resolve_destination;
 use crate::setup::Rules;
@@ -144,13 +144,15 @@ impl World {
             self.accounts.named(name).flat_map(|(_, account)| self.profile(&account).characters);
         owned
             .map(|character| character.id)
-            .chain(self.sim.directory.names.peek(name, most))
+            .chain(self.sim.directory.roster.names.peek(name, most))
             .collect()
     }
 
     /// The one character that has a name.
     pub fn character_named(&self, name: &str) -> Option<EntityId> {
-        <[EntityId; 1]>::try_from(self.sim.directory.names.peek(name, 2)).ok().map(|[only]| only)
+        <[EntityId; 1]>::try_from(self.sim.directory.roster.names.peek(name, 2))
+            .ok()
+            .map(|[only]| only)
     }
 
     /// The singleton of a kind.
@@ -158,23 +160,10 @@ impl World {
         self.sim.directory.singletons.get(&self.sim.rules.kind_named(kind)?).copied()
     }
 
-    /// `count` places of the ranking by a field, after the first `skip`; `None` if the game has no such ranking.
-    pub fn ranking(&self, field: &str, skip: usize, count: usize) -> Option<Vec<Ranked>> {
-        let ranking = self.sim.rules.ranking_named(field)?;
-        Some(self.rankings.as_ref()?.places(ranking, skip, count, &self.sim.directory.roster))
-    }
-
-    /// How many characters are ahead of one in that ranking.
-    pub fn count_ahead(&self, field: &str, id: EntityId) -> Option<usize> {
-        self.rankings.as_ref()?.count_ahead(self.sim.rules.ranking_named(field)?, id)
-    }
-
-    /// Whether it is one of a cluster that keeps rankings, and has yet to be given every character's
-    /// [saved scores](crate::AccountInput::SavedScores) in this epoch.
-    pub fn needs_saved_scores(&self) -> bool {
-        let lacks_some =
-            self.rankings.as_ref().is_some_and(|it| !super::ranking::is_complete(it, &self.sim));
-        lacks_some && self.has_global_shard() && !self.sim.rules.rankings.is_empty()
+    /// The ranking by a field, if the game has one.
+    pub fn ranking(&self, field: &str) -> Option<Ranking> {
+        let store = self.sim.directory.roster.saved.store.clone()?;
+        Some(Ranking { store, number: self.sim.rules.ranking_named(field)? })
     }
 
     /// Where the character with this key last logged in from, if that was recently.

@@ -20,13 +20,9 @@ pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
 
 /// Moves and saves an entity. Returns whether it stays in the zone, and if so, schedules it.
 pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> bool {
-    let TickWork { view, batch, log, outbox, scores, .. } = work;
+    let TickWork { view, batch, log, outbox, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
-    if entity.controller.as_mut().is_some_and(|it| mem::take(&mut it.is_rescored))
-        && !rules.rankings.is_empty()
-    {
-        scores.push((id, rules.scores(&entity.fields)));
-    }
+    entity.controller.iter_mut().for_each(|it| it.character.last_seen = now);
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
     // A session is welcomed only with its character's place, even if that travels at once.
     if entity.destination.is_some() && batch.private.iter().any(is_its_login) {

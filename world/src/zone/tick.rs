@@ -235,7 +235,7 @@ impl<H: EntityHost> Zone<H> {
             segments: work.segments,
             states: work.states,
             remote_tiles: work.remote_tiles,
-            scores: work.scores,
+
             due: self.entities.next_due(work.options.next_checkpoint),
             spawned: work.spawned,
             removed,

@@ -66,7 +66,7 @@ pub(super) struct TickWork {
     /// These three are as in a `ZoneReport`.
     pub states: Vec<(EntityId, PublicState)>,
     pub remote_tiles: Vec<(IVec2, u8)>,
-    pub scores: Vec<(EntityId, Box<[i64]>)>,
+
     pub claims: Option<Arc<Claims>>,
     /// Those who could notice a character here, if there is one.
     pub watchers: Vec<Watcher>,
@@ -109,7 +109,7 @@ impl TickWork {
             segments: Vec::new(),
             states: Vec::new(),
             remote_tiles: Vec::new(),
-            scores: Vec::new(),
+
             claims: None,
             watchers: Vec::new(),
             budget: PathBudget::among(0, rate),

@@ -1,7 +1,7 @@
 //! Decodes a [`StoreDelivery`] from rows of the SQL type `zonecast.part`, which come in any order.
 
 use tokio_postgres::Row;
-use zonecast_protocol::account::{AccountId, TokenHash};
+use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::cluster::{Arrival, CharacterEntry, GlobalShard, LeaseId, StoreDelivery};
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick, pack};
@@ -11,7 +11,7 @@ use crate::postgres::rows::{self, number, optional_number};
 
 pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
     let mut delivery = StoreDelivery::default();
-    let (mut meta, mut accounts, mut characters) = (None, Vec::new(), Vec::new());
+    let (mut meta, mut characters) = (None, Vec::new());
     for part in parts {
         let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));
         match part.try_get("kind")? {
@@ -36,12 +36,11 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
                 let id_limit = u64::from_be_bytes(sized(part.try_get("extra")?)?);
                 meta = Some(Meta { epoch, tick, id_limit, ..pack::decode(body()?)? });
             }
-            "account" => accounts.push((AccountId(id()?), pack::decode(body()?)?)),
+
             "character" => characters.push(CharacterEntry {
                 id: EntityId(id()?),
                 key: TokenHash(sized(body()?)?),
                 name: String::from_utf8_lossy(part.try_get("extra")?).into(),
-                is_online: number(part, "number")? != 0,
             }),
             "ids" => delivery.id_limit = Some(number(part, "number")?),
             kind => return Err(Failure::Refused(format!("it delivered an unknown {kind}"))),
@@ -52,9 +51,9 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
     delivery.retired.sort();
     delivery.envelopes.sort_by_key(|(id, _)| *id);
     delivery.orphans.sort_by_key(|(id, _)| *id);
-    accounts.sort_by_key(|(id, _)| *id);
+
     characters.sort_by_key(|character| character.id);
-    delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, accounts, characters }));
+    delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, characters }));
     Ok(delivery)
 }
 

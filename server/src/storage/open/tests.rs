@@ -63,13 +63,7 @@ impl Character for Player {
 }
 
 fn record(id: u64, kind: &str, state: Value) -> Record {
-    let login = saved::SavedCharacter {
-        token: TokenHash([1; 32]),
-        name: "".into(),
-        stream: 1,
-        last_call: 0,
-        replies: vec![],
-    };
+    let login = saved::SavedCharacter::new(TokenHash([1; 32]), "Ada");
     Record {
         id: EntityId(id),
         kind: kind.into(),

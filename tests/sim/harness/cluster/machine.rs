@@ -8,8 +8,8 @@ use zonecast_persistence::{Job, StoreError, StoreReport};
 use zonecast_protocol::cluster::{Candidate, ClusterNodeId, Role};
 use zonecast_server::node::Node;
 use zonecast_testing::inline::Recordings;
+use zonecast_world::PeerUpdate;
 use zonecast_world::cluster::ClusterMember;
-use zonecast_world::{AccountInput, PeerUpdate, WorldInput};
 
 use super::super::world::start_job;
 use super::super::{Pipe, Sim};
@@ -76,17 +76,7 @@ impl Cluster {
             return;
         }
         self.exchange_peer_updates(index, &mut run, sim);
-        let world = run.inline.world.world_mut();
-        if has_store && world.needs_saved_scores() {
-            let saved = self
-                .store
-                .image()
-                .entities
-                .values()
-                .filter_map(|it| Some((it.id, self.rules.saved_scores(it)?)));
-            let scores = AccountInput::SavedScores(saved.collect(), Some(world.meta().epoch));
-            run.inline.inputs.push(WorldInput::Account(scores));
-        }
+
         let machine = &mut self.machines[index];
         if run.member().is_drained() {
             run.inline.dispatch(now, Node::stop);
@@ -116,7 +106,13 @@ impl Cluster {
         };
         let membership = self.store.join(candidate, sim.now);
         machine.former = Some(membership.node);
-        machine.run = Some(WorldRun::new(&self.rules, &membership, &mut machine.recordings, sim));
+        machine.run = Some(WorldRun::new(
+            &self.rules,
+            &membership,
+            self.store.index(),
+            &mut machine.recordings,
+            sim,
+        ));
     }
 
     fn send_heartbeat(

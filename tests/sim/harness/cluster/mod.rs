@@ -38,8 +38,9 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(setup: &Setup) -> Cluster {
-        let ((rules, world), mut image) = (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
-        image.apply(Commit::new(world.meta().clone()));
+        let ((rules, opened), mut image) =
+            (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
+        image.apply(Commit::new(opened.world.meta().clone()));
         Cluster {
             store: MemoryClusterStore::new(image, cluster::leases(&rules)),
             rules,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast::Tick;
-use zonecast_persistence::{Job, StoreReport};
+use zonecast_persistence::{Job, MemoryIndex, StoreReport};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::{ClusterNodeId, Load, Membership};
 use zonecast_protocol::link::{ToWorld, WorldInfo};
@@ -51,11 +51,12 @@ impl WorldRun {
     pub fn new(
         rules: &Arc<Rules>,
         membership: &Membership,
+        index: Arc<MemoryIndex>,
         recordings: &mut Recordings,
         sim: &Sim,
     ) -> WorldRun {
         let (id, setup) = (membership.node, &sim.setup);
-        let mut world = World::join_cluster(rules.clone(), membership, Default::default());
+        let mut world = World::join_cluster(rules.clone(), membership, setup.account_policy, index);
         setup.keyframe_ticks.inspect(|&ticks| recordings.start(rules, &mut world, ticks));
         let member = ClusterMember::new(membership, rules.rate(), LEASE, sim.now);
         WorldRun {

@@ -117,6 +117,8 @@ fn world() -> Vec<SavedEntry> {
         state: samples::state(),
         timers: vec![Timer::new(NOW, Topic::Game, Raw::nil())],
         character: Some(SavedCharacter {
+            last_seen: Tick(9),
+            scores: [-3].into(),
             token,
             name: "Ada".into(),
             stream: 1,

@@ -4,5 +4,5 @@
 mod node;
 mod recordings;
 
-pub use node::{InlineNode, NodeOutbox, open_world};
+pub use node::{InlineNode, NodeOutbox, OpenedWorld, open_world};
 pub use recordings::Recordings;

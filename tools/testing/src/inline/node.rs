@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_persistence::{Commit, Image, Job, Journal, StoreReport};
+use zonecast_persistence::{Commit, Image, Job, Journal, MemoryIndex, StoreReport};
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::room::recording::Recording;
@@ -12,13 +12,28 @@ use zonecast_protocol::{GatewayId, Raw};
 use zonecast_rooms::{LobbyConfig, RoomScheduler};
 use zonecast_server::node::{Effect, ForGateway, Node};
 use zonecast_world::cluster::ClusterMember;
-use zonecast_world::{AccountInput, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader};
+use zonecast_world::{
+    AccountInput, AccountPolicy, InlineWorld, OpenError, Rules, World, WorldInput, WorldLoader,
+};
+
+/// A world that has been read from a disk, with the indexes that it looks things up in.
+pub struct OpenedWorld {
+    /// The world.
+    pub world: World,
+    index: Arc<MemoryIndex>,
+}
 
 /// Opens the world that is saved in `disk`, or makes one from `seed`.
-pub fn open_world(rules: Arc<Rules>, seed: u64, disk: &Image) -> Result<World, OpenError> {
-    let mut loader = WorldLoader::new(rules, seed);
+pub fn open_world(
+    rules: Arc<Rules>,
+    seed: u64,
+    policy: AccountPolicy,
+    disk: &Image,
+) -> Result<OpenedWorld, OpenError> {
+    let index = Arc::new(MemoryIndex::of(disk));
+    let mut loader = WorldLoader::new(rules, seed).with_accounts(policy, index.clone());
     disk.entries().try_for_each(|entry| loader.add(entry))?;
-    Ok(loader.finish())
+    Ok(OpenedWorld { world: loader.finish(), index })
 }
 
 /// What has left an [`InlineNode`], for the caller's network to carry.
@@ -53,13 +68,20 @@ pub struct InlineNode {
     /// Whether a stop has been carried out.
     pub has_stopped: bool,
     rooms: RoomScheduler,
+    /// Those of the disk, if the world runs alone.
+    index: Arc<MemoryIndex>,
 }
 
 impl InlineNode {
     /// For a world that runs alone, and has been opened from `disk`. This saves its new epoch there.
-    pub fn alone(world: World, lobby: LobbyConfig, disk: &mut Image) -> InlineNode {
+    pub fn alone(
+        OpenedWorld { world, index }: OpenedWorld,
+        lobby: LobbyConfig,
+        disk: &mut Image,
+    ) -> InlineNode {
         disk.apply(Commit::new(world.meta().clone()));
-        InlineNode::new(world, lobby, Journal::new(disk.envelopes.keys().copied().collect()), None)
+        let journal = Journal::new(disk.envelopes.keys().copied().collect());
+        InlineNode { index, ..InlineNode::new(world, lobby, journal, None) }
     }
 
     /// For a world that has joined a cluster.
@@ -75,8 +97,18 @@ impl InlineNode {
     ) -> Self {
         let node = Node::new(member.is_some(), !lobby.rooms.is_empty());
         let (world, rooms) = (InlineWorld::new(world), RoomScheduler::new(lobby));
-        let (inputs, outbox) = Default::default();
-        InlineNode { node, world, inputs, journal, member, outbox, has_stopped: false, rooms }
+        let (inputs, outbox, index) = Default::default();
+        InlineNode {
+            node,
+            world,
+            inputs,
+            journal,
+            member,
+            outbox,
+            has_stopped: false,
+            rooms,
+            index,
+        }
     }
 
     /// Gives the node an event, and carries out what follows.
@@ -114,6 +146,7 @@ impl InlineNode {
             .for_each(|id| self.report(StoreReport::Loaded(disk.entities[id].clone()), now));
         if let Some(commit) = commit {
             let tick = commit.meta.tick;
+            self.index.apply(&commit);
             disk.apply(commit);
             self.report(StoreReport::Durable(tick), now);
         }
@@ -139,7 +172,10 @@ impl InlineNode {
                     .into_iter()
                     .for_each(|record| self.report(StoreReport::Loaded(record), now));
             }
-            Effect::PublishDurable(tick) => self.publish(Feed::Durable(tick), now),
+            Effect::PublishDurable(tick) => {
+                self.world.world_mut().on_durable(tick);
+                self.publish(Feed::Durable(tick), now);
+            }
             Effect::Fail(error) => panic!("{error}"),
             Effect::Stop => self.has_stopped = true,
             Effect::SendToGateway(gateway, item) => self.outbox.to_gateways.push((gateway, item)),

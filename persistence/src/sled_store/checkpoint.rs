@@ -1,0 +1,130 @@
+//! A checkpoint brings sled up to one commit, and then shrinks the journal. It runs beside later commits.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::JournalLimits;
+use super::directory::JOURNAL;
+use super::fault::Fault;
+use super::journal_files::{self, BASE, COMMITS, Frame, FrameReader, FrameWriter};
+use super::overlay::{Overlay, index_keys};
+use super::seal::Digest;
+use super::table::SledTable;
+use super::view::View;
+use crate::system::{files, lock, unix_time};
+
+pub struct Checkpoint {
+    /// The commit of the last one.
+    pub from: u64,
+    /// This one's.
+    pub digest: Digest,
+    /// All that changed in between.
+    pub changes: Arc<Overlay>,
+    pub limits: JournalLimits,
+}
+
+impl Checkpoint {
+    pub fn run(self, view: &View) -> Result<(), Fault> {
+        self.write_table(view)?;
+        lock(&view.layers).older = Arc::default();
+        let folder = view.dir.join(JOURNAL);
+        self.merge_commits(&folder)?;
+        let base = files::numbered(&folder, BASE)?.pop();
+        let mut since_base = 0;
+        for (_, path) in files::numbered(&folder, COMMITS)?.iter().filter(|(commit, _)| {
+            *commit < self.digest.commits && base.as_ref().is_none_or(|base| *commit >= base.0)
+        }) {
+            since_base += size_on_disk(path)?;
+        }
+        // So a rebuild reads at most about twice the world, and bases take a bounded share of the writing.
+        let base_bytes = base.map(|(_, path)| size_on_disk(&path)).transpose()?;
+        if base_bytes.is_none_or(|bytes| since_base > bytes.max(self.limits.checkpoint_bytes / 16))
+        {
+            write_base(&folder, &view.table, self.digest)?;
+        }
+        Ok(remove_old_files(&folder, self.limits.kept_for)?)
+    }
+
+    fn write_table(&self, view: &View) -> Result<(), Fault> {
+        let (table, cuts) = (&view.table, lock(&view.layers).cuts.clone());
+        let mut index_changes = BTreeMap::new();
+        table.begin_writing()?;
+        for (&key, change) in &self.changes.changes {
+            let old = table.get(key)?;
+            if old == change.value {
+                continue;
+            }
+            for position in cuts.iter().filter_map(Weak::upgrade) {
+                let mut position = lock(&position);
+                if key >= position.next {
+                    position.values.entry(key).or_insert_with(|| old.clone());
+                }
+            }
+            let before =
+                old.as_ref().map(|it| index_keys(key, it)).transpose()?.unwrap_or_default();
+            let after = &change.index_keys;
+            index_changes
+                .extend(before.iter().filter(|it| !after.contains(it)).map(|&it| (it, false)));
+            index_changes
+                .extend(after.iter().filter(|it| !before.contains(it)).map(|&it| (it, true)));
+            table.set(key, old.map_or(0, |it| it.len()), change.value.as_deref())?;
+        }
+        table.index.update(index_changes)?;
+        table.finish_writing(self.digest.commits)
+    }
+
+    /// Replaces the commits since the last checkpoint with one frame of what they changed. Their deltas are left
+    /// out, since the next file starts with all that still count.
+    fn merge_commits(&self, folder: &Path) -> Result<(), Fault> {
+        let path = journal_files::path(folder, self.from, COMMITS);
+        let first = FrameReader::open(&path)?.map(|mut it| it.read()).transpose()?.flatten();
+        let Some(first) = first else { return Ok(()) };
+        FrameWriter::create(&path, |file| {
+            file.write(&Frame { deltas: Vec::new(), ..first })?;
+            let changes = self.changes.values().collect();
+            file.write(&Frame { digest: self.digest, changes, deltas: Vec::new() }).map(drop)
+        })?;
+        let merged = self.from + 1..self.digest.commits;
+        let others =
+            files::numbered(folder, COMMITS)?.into_iter().filter(|it| merged.contains(&it.0));
+        Ok(others.into_iter().try_for_each(|(_, path)| files::remove(&path))?)
+    }
+}
+
+fn size_on_disk(path: &Path) -> io::Result<u64> {
+    Ok(path.metadata()?.len().next_multiple_of(4_096))
+}
+
+/// Copies a table, which nothing is writing, if it is the world that `digest` identifies.
+pub fn write_base(folder: &Path, table: &SledTable, digest: Digest) -> Result<(), Fault> {
+    let written = FrameWriter::create(&journal_files::path(folder, digest.commits, BASE), |file| {
+        let mut found = Digest::default();
+        table.scan(|mut page| {
+            page.retain(|(key, _)| !key.holds_deltas());
+            page.iter().for_each(|(key, value)| found.add(*key, value));
+            let changes = page.into_iter().map(|(key, value)| (key, Some(value.into()))).collect();
+            file.write(&Frame { digest, changes, deltas: Vec::new() }).map(drop)
+        })?;
+        digest.check(found)
+    });
+    written.map(drop)
+}
+
+/// Deletes what a rebuild no longer needs, unless it is recent enough to follow a snapshot.
+fn remove_old_files(folder: &Path, kept_for: Duration) -> io::Result<()> {
+    let mut bases = files::numbered(folder, BASE)?;
+    let newest = bases.pop().map_or(0, |(commit, _)| commit);
+    let is_old = |path: &PathBuf| {
+        let age = path
+            .metadata()
+            .and_then(|it| it.modified())
+            .map(|it| (UNIX_EPOCH + unix_time()).duration_since(it));
+        age.is_ok_and(|age| age.unwrap_or_default() >= kept_for)
+    };
+    let commits = files::numbered(folder, COMMITS)?.into_iter();
+    let old = commits.take_while(|(commit, path)| *commit < newest && is_old(path));
+    bases.into_iter().chain(old).try_for_each(|(_, path)| files::remove(&path))
+}
