@@ -1,4 +1,4 @@
-//! The zones that a gateway needs: those that a view can reach from any of its players' zones, and that of the
+//! The zones that a gateway needs: those that a view can reach from any of its players' zones, and those of the
 //! shared entities.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,9 +68,11 @@ impl WatchedZones {
         let counts = map.zone_counts();
         let near = around(x, counts.x)
             .flat_map(|x| around(y, counts.y).map(move |y| ZoneKey { space, x, y }));
-        let shared =
-            self.world_info.kinds.iter().any(|kind| kind.shared).then(|| self.world_info.nowhere());
-        for zone in near.chain(shared) {
+        // This runs for every player's zone, and those of the shared entities are the same for all.
+        let mut shared = self.world_info.nowhere_zones().peekable();
+        let is_due = self.world_info.kinds.iter().any(|kind| kind.shared)
+            && shared.peek().is_some_and(|first| self.watched.get(first) != Some(&now));
+        for zone in near.chain(shared.take_while(|_| is_due)) {
             if self.watched.insert(zone, now).is_none() {
                 self.fading.remove(&zone);
                 self.added.push(zone);

@@ -151,6 +151,7 @@ impl Journal {
         }
         self.transfers.placements.extend(cluster_changes.placements.iter().cloned());
         self.transfers.releases.extend(cluster_changes.releases.iter().copied());
+        self.transfers.instances.extend(cluster_changes.instances.iter().cloned());
         self.transfers.wants_ids |= cluster_changes.wants_ids;
         if cluster_changes.saves_meta {
             self.transfers.meta = Some(meta.clone());

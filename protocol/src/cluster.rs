@@ -18,6 +18,8 @@ use crate::{EntityId, Raw, Space, Tick, ZoneKey};
 pub const SLOTS: u64 = 1024;
 /// How many leases the matches are divided between, and so the most worlds that run any.
 pub const MATCH_HOSTS: u16 = 64;
+/// How many leases the copies of private maps and the entities without a body are divided between.
+pub const SHARDS: u16 = 64;
 /// How many entity ids a world is given at a time.
 pub const ID_BLOCK: u64 = 1 << 28;
 
@@ -38,12 +40,28 @@ impl fmt::Display for ClusterNodeId {
 pub struct LeaseId(pub u64);
 
 impl LeaseId {
-    /// What has no place on a shared map: accounts, offline characters, entities without a body, private
-    /// maps, requests to services, and undelivered mail.
+    /// Accounts, offline characters, singletons, requests to services, and undelivered mail.
     pub const GLOBAL_SHARD: LeaseId = LeaseId(0);
     /// Matchmaking: who waits for a match, and who is in one on which host.
     pub const ROOMS: LeaseId = LeaseId(1);
     const FIRST_MATCH_HOST: u64 = 0x100;
+    const FIRST_SHARD: u64 = 0x200;
+
+    /// That of one of the [`SHARDS`].
+    pub fn of_shard(shard: u16) -> LeaseId {
+        LeaseId(LeaseId::FIRST_SHARD + u64::from(shard))
+    }
+
+    /// That of a copy of a private map.
+    pub fn of_instance(instance: u64) -> LeaseId {
+        LeaseId::of_shard(shard_of(instance))
+    }
+
+    /// Its shard, if it is one.
+    pub fn shard(self) -> Option<u16> {
+        let shard = self.0.checked_sub(LeaseId::FIRST_SHARD)?;
+        u16::try_from(shard).ok().filter(|&shard| shard < SHARDS)
+    }
 
     /// That of the matches on one of the [`MATCH_HOSTS`].
     pub fn of_match_host(host: u16) -> LeaseId {
@@ -78,6 +96,45 @@ impl LeaseId {
             (Topic::Answer, _) if envelope.to == EntityId(0) => Some(LeaseId::GLOBAL_SHARD),
             _ => None,
         }
+    }
+}
+
+/// The shard of a private map's copy, by its number, or of an entity without a body, by its id.
+pub fn shard_of(number: u64) -> u16 {
+    // Ids come in strides, which a plain remainder would put all in one shard.
+    let mixed = (number ^ number >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    (mixed >> 48) as u16 % SHARDS
+}
+
+/// A copy of a private map, as the store keeps it for whoever has its shard.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SavedInstance {
+    /// The map's name.
+    pub map: Arc<str>,
+    /// Which copy.
+    pub instance: u64,
+    /// The tick on which it was made.
+    pub made: Tick,
+    /// When a player who may come back to it last went offline there.
+    pub kept_since: Option<Tick>,
+}
+
+impl SavedInstance {
+    /// What each shard has when a cluster is set up. A meta does not say who is offline where, so all are kept.
+    pub fn by_shard(meta: &Meta) -> BTreeMap<LeaseId, Vec<SavedInstance>> {
+        let mut shards =
+            BTreeMap::from_iter((0..SHARDS).map(|shard| (LeaseId::of_shard(shard), Vec::new())));
+        for (map, instance, made) in meta.instances.iter().cloned() {
+            let saved = SavedInstance { map, instance, made, kept_since: Some(meta.tick) };
+            shards.entry(LeaseId::of_instance(instance)).or_default().push(saved);
+        }
+        shards
+    }
+
+    /// As [`Meta::instances`] lists it.
+    pub fn listed(&self) -> (Arc<str>, u64, Tick) {
+        (self.map.clone(), self.instance, self.made)
     }
 }
 
@@ -122,17 +179,37 @@ pub struct Membership {
     /// The time since tick 0.
     pub clock: Duration,
     /// The world, with this node's epoch, the tick that `clock` is in, and as its `id_limit`, the end of
-    /// this node's first [`ID_BLOCK`].
+    /// this node's first [`ID_BLOCK`]. It has no instances: those come with their shards.
     pub meta: Meta,
     /// The highest id that any saved message has.
     pub last_envelope: Option<EnvelopeId>,
 }
 
-/// How a node is doing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// How many zones and shards each world is to have. All worlds derive the same owners from this.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shares {
+    /// The worlds, in order of address. For any others, it means nothing.
+    pub worlds: Vec<ClusterNodeId>,
+    /// For each of them.
+    pub zones: Vec<usize>,
+    /// For each of them.
+    pub shards: Vec<usize>,
+}
+
+/// A live setting that an operator has changed. Of two for one key, the greater holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ChangedSetting {
+    /// One more than that of the change that it replaces.
+    pub version: u64,
+    /// As it was typed.
+    pub value: String,
+}
+
+/// How a node is doing, and what it has to tell the others.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Load {
-    /// Whether a world knows what handlers may ask of the global shard. Until then, it should run none.
+    /// Whether a world knows what handlers may ask of the other worlds. Until then, it should run none.
     pub is_ready: bool,
     /// The time since tick 0 at which a world said this.
     pub clock_ms: u64,
@@ -140,6 +217,14 @@ pub struct Load {
     pub players: u64,
     /// The entities in its zones.
     pub entities: u64,
+    /// The work that its leases have lately taken in a second. A player who stands still is 100.
+    pub cost: u64,
+    /// The costliest of those leases.
+    pub lease_costs: Arc<[(LeaseId, u64)]>,
+    /// Only from the oldest world that takes leases.
+    pub shares: Option<Shares>,
+    /// By key.
+    pub settings: BTreeMap<String, ChangedSetting>,
     /// How long after its time a recent tick ended.
     pub tick_us: u64,
     /// All that it has sent to other worlds.
@@ -159,7 +244,7 @@ pub struct Heartbeat {
     pub clock: Duration,
     /// Whether it wants no leases.
     pub is_draining: bool,
-    /// For the operator.
+    /// For the operator and the other worlds.
     pub load: Load,
     /// The leases that it takes, if nobody has them.
     pub claims: Vec<LeaseId>,
@@ -215,7 +300,7 @@ impl ClusterState {
 pub struct HandoffState {
     /// The last tick that the entity has been through.
     pub tick: Tick,
-    /// For the world that gets it.
+    /// For the world that gets it. With nil, that loads the entity from its record.
     pub contents: Raw,
 }
 
@@ -267,13 +352,15 @@ pub struct ClusterChanges {
     pub releases: Vec<(LeaseId, ClusterNodeId)>,
     /// Whether the world has the global shard, and has changed what its meta says of maps.
     pub saves_meta: bool,
+    /// The shards whose instances have changed, each with all that it now has.
+    pub instances: Vec<(LeaseId, Vec<SavedInstance>)>,
     /// Whether it needs another [`ID_BLOCK`].
     pub wants_ids: bool,
     /// Which it has after this tick.
     pub roles: WorldRoles,
     /// Where matches run, in order.
     pub match_hosts: Arc<[MatchHost]>,
-    /// Its players and entities.
+    /// Its players, entities and costs.
     pub load: Load,
     /// What goes straight to other worlds.
     pub peer_updates: Vec<(ClusterNodeId, Raw)>,
@@ -306,7 +393,7 @@ pub struct CharacterEntry {
 /// What comes with [`LeaseId::GLOBAL_SHARD`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GlobalShard {
-    /// As its last owner saved it.
+    /// As its last owner saved it, but with no instances.
     pub meta: Meta,
     /// In order of id.
     pub accounts: Vec<(AccountId, SavedAccount)>,
@@ -323,6 +410,8 @@ pub struct StoreDelivery {
     pub granted: Vec<LeaseId>,
     /// If one of those is the global shard.
     pub global_shard: Option<Box<GlobalShard>>,
+    /// The copies of private maps that are in them, in order of shard.
+    pub instances: Vec<SavedInstance>,
     /// All that is in those leases and not offline, and what has been sent to its others.
     pub arrivals: Vec<Arrival>,
     /// If it has the global shard, the characters who have gone offline elsewhere.

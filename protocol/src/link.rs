@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use crate::account::{AuthRequest, TokenHash};
 use crate::changes::{Change, Feed, Private, Timing};
-use crate::cluster::{ClusterNodeId, WorldRoles};
+use crate::cluster::{ClusterNodeId, SHARDS, WorldRoles};
 use crate::http::{HttpRequest, HttpResponse};
 use crate::room::LobbyMessage;
 use crate::schema::{AbilitySchema, KindSchema};
@@ -155,13 +155,15 @@ pub struct WorldInfo {
 }
 
 impl WorldInfo {
-    /// The zone of the entities that have no body. Its map is the last.
-    pub fn nowhere(&self) -> ZoneKey {
-        ZoneKey {
-            space: Space { map: self.maps.len().saturating_sub(1) as u16, instance: 0 },
-            x: 0,
-            y: 0,
-        }
+    /// The last map, which has the entities without a body.
+    pub fn nowhere(&self) -> Space {
+        Space { map: self.maps.len().saturating_sub(1) as u16, instance: 0 }
+    }
+
+    /// Its zones. In a cluster there is one for the singletons, and then one for each shard.
+    pub fn nowhere_zones(&self) -> impl Iterator<Item = ZoneKey> + use<> {
+        let (space, last) = (self.nowhere(), if self.is_cluster { SHARDS } else { 0 });
+        (0..=last).map(move |x| ZoneKey { space, x, y: 0 })
     }
 }
 

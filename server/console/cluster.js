@@ -17,10 +17,11 @@ export async function refreshCluster() {
   const worlds = cluster.nodes.filter(({ role }) => role === "world").map(({ id }) => id);
   /** @param {number | null} id */
   const tint = (id) => (id === null ? "vacant" : `tint-${worlds.indexOf(id) % 8}`);
+  const costs = new Map(cluster.costs.map(({ map, x, y, cost }) => [`${map} ${x} ${y}`, cost]));
   show(
     byId("cluster"),
     ...cluster.nodes.map((node) => card(node, cluster, tint(node.id))),
-    ...cluster.maps.map((name, map) => grid(name, cluster.zones.filter((zone) => zone.map === map), tint)),
+    ...cluster.maps.map((name, map) => grid(name, cluster.zones.filter((zone) => zone.map === map), costs, tint)),
   );
 }
 
@@ -28,12 +29,14 @@ export async function refreshCluster() {
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 
 /** @type {(node: ClusterNode, cluster: ClusterState, tint: string) => HTMLElement} */
-function card({ id, role, address, state, zones, load }, { node, commons, rooms }, tint) {
+function card({ id, role, address, state, zones, shards, load }, { node, commons, rooms }, tint) {
   const isWorld = role === "world";
   const badges = { "global shard": commons?.owner === id, rooms: rooms?.owner === id, "this console": node === id };
   const running = [
     plural(zones, "zone"),
+    plural(shards, "shard"),
     plural(load.entities, "entity", "entities"),
+    `cost ${count(load.cost)}`,
     milliseconds(load.tick_us / 1000),
   ];
   const figures = [plural(load.players, "player"), ...(isWorld ? running : [])];
@@ -52,16 +55,18 @@ function card({ id, role, address, state, zones, load }, { node, commons, rooms 
   );
 }
 
-/** @type {(name: string, zones: Zone[], tint: (id: number | null) => string) => HTMLElement | false} */
-function grid(name, zones, tint) {
+/** @type {(name: string, zones: Zone[], costs: Map<string, number>, tint: (id: number | null) => string) => HTMLElement | false} */
+function grid(name, zones, costs, tint) {
   if (zones.length === 0) return false;
   /** @type {Zone[][]} */
   const rows = [];
   if (zones.length <= MAX_ZONES) for (const zone of zones) (rows[zone.y] ??= []).push(zone);
   const isLabelled = (rows[0]?.length ?? 0) <= MAX_LABELLED_COLUMNS;
   /** @param {Zone} zone */
-  const cell = ({ x, y, owner, epoch }) => {
-    const title = `Zone ${x}, ${y}: ${owner === null ? "no owner" : `world ${owner}`}, epoch ${epoch}`;
+  const cell = ({ map, x, y, owner, epoch }) => {
+    const cost = costs.get(`${map} ${x} ${y}`);
+    const held = `${owner === null ? "no owner" : `world ${owner}`}, epoch ${epoch}`;
+    const title = `Zone ${x}, ${y}: ${held}${cost === undefined ? "" : `, cost ${count(cost)}`}`;
     // After a restore, a node's number has a dozen digits.
     const label = `${owner ?? "–"}`.replace(/^\d{2,}(?=\d{3}$)/, "…");
     return make("span", { class: tint(owner), title }, isLabelled && `${label}/${epoch}`);

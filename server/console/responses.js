@@ -88,7 +88,8 @@
  * @property {string} address
  * @property {"starting" | "up" | "draining"} state
  * @property {number} zones
- * @property {{ players: number, entities: number, tick_us: number }} load
+ * @property {number} shards
+ * @property {{ players: number, entities: number, cost: number, tick_us: number }} load
  */
 
 /**
@@ -99,6 +100,7 @@
  * @property {Lease | null} commons The global shard.
  * @property {Lease | null} rooms
  * @property {Zone[]} zones
+ * @property {{ map: number, x: number, y: number, cost: number }[]} costs Of each world's costliest zones.
  */
 
 export {};

@@ -163,7 +163,7 @@ impl Replica {
         if unwatched.is_none() {
             self.entities.prefetch_moved(changes);
         }
-        let is_nowhere = zone == self.world_info.nowhere();
+        let is_nowhere = zone.space == self.world_info.nowhere();
         for change in changes {
             match (change, unwatched) {
                 (Change::Present { kind, .. }, _)

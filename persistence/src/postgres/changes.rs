@@ -1,10 +1,10 @@
 //! Encodes a commit as the arrays of the SQL type `zonecast.changes`, so that one call writes all of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use tokio_postgres::types::Type;
-use zonecast_protocol::cluster::{LeaseId, Placement};
+use zonecast_protocol::cluster::{LeaseId, Placement, SavedInstance};
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
@@ -159,6 +159,11 @@ pub fn statement(function: &str, leading: usize) -> String {
     };
     let (before, fields) = (list(0, leading), list(leading, FIELDS));
     format!("select * from zonecast.{function}({before}, row({fields})::zonecast.changes)")
+}
+
+/// The columns of `zonecast.instances`.
+pub fn instance_columns(shards: &BTreeMap<LeaseId, Vec<SavedInstance>>) -> (Vec<i64>, Vec<Bytes>) {
+    shards.iter().map(|(shard, list)| (shard.0 as i64, pack::encode(list))).unzip()
 }
 
 /// A meta as the columns of `zonecast.world`.

@@ -60,8 +60,7 @@ impl Cursor {
     async fn open(url: &Url) -> Result<EntryPage, Failure> {
         let connection = schema::open(url).await?;
         connection.run(TIMEOUT, BEGIN).await?;
-        let call = connection.client.query_typed_one("select * from zonecast.latest", &[]);
-        let Some(meta) = rows::meta(&connection.with_timeout(TIMEOUT, call).await?, None)? else {
+        let Some(meta) = rows::whole_meta(&connection).await? else {
             return Ok((Vec::new(), None));
         };
         // The upper half of the ids are negative in the store.

@@ -2,6 +2,7 @@
 
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
+use zonecast_protocol::cluster::SavedInstance;
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
@@ -30,6 +31,20 @@ pub fn meta(row: &Row, blank: Option<Meta>) -> Result<Option<Meta>, Failure> {
     let (epoch, id_limit) = (number(row, "epoch")?, number(row, "id_limit")?);
     let tick = Tick(number(row, "tick")?);
     Ok(saved.or(blank).map(|meta| Meta { epoch, tick, id_limit, ..meta }))
+}
+
+/// The meta as a snapshot has it, with the instances of every shard.
+pub async fn whole_meta(connection: &PostgresConnection) -> Result<Option<Meta>, Failure> {
+    let sql = "select *, array(select list from zonecast.instances order by lease) as lists
+        from zonecast.latest";
+    let row = connection.with_timeout(TIMEOUT, connection.client.query_typed_one(sql, &[])).await?;
+    let Some(mut meta) = meta(&row, None)? else { return Ok(None) };
+    let lists = row.try_get::<_, Vec<&[u8]>>("lists")?.into_iter().map(pack::decode);
+    let lists: Vec<Vec<SavedInstance>> = lists.collect::<Result<_, _>>()?;
+    if !lists.is_empty() {
+        meta.instances = lists.iter().flatten().map(SavedInstance::listed).collect();
+    }
+    Ok(Some(meta))
 }
 
 pub async fn load(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use zonecast_protocol::EntityId;
 use zonecast_protocol::account::{AccountId, SavedAccount};
-use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, Placement};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, Placement, SavedInstance};
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
 
 /// The changes between the ends of two ticks.
@@ -35,6 +35,8 @@ pub struct Transfers {
     pub releases: BTreeMap<LeaseId, ClusterNodeId>,
     /// What the store is to keep for the next owner of the global shard.
     pub meta: Option<Meta>,
+    /// The shards whose copies of private maps have changed, each with all that it now has.
+    pub instances: BTreeMap<LeaseId, Vec<SavedInstance>>,
     /// Whether the world needs more ids.
     pub wants_ids: bool,
 }
@@ -69,6 +71,7 @@ impl Commit {
         });
         let is_global = !self.accounts.is_empty() || self.transfers.meta.is_some();
         kept.chain(self.transfers.releases.keys().copied())
+            .chain(self.transfers.instances.keys().copied())
             .chain(is_global.then_some(LeaseId::GLOBAL_SHARD))
     }
 }

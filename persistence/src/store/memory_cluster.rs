@@ -9,7 +9,7 @@ use std::time::Duration;
 use zonecast_protocol::cluster::{
     Arrival, Candidate, CharacterEntry, ClusterNode, ClusterNodeId, ClusterState, GlobalShard,
     HandoffState, Heartbeat, ID_BLOCK, Lease, LeaseId, Load, Membership, Placement, Role, SLOTS,
-    StoreDelivery,
+    SavedInstance, StoreDelivery,
 };
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick};
@@ -45,6 +45,8 @@ pub struct MemoryClusterStore {
     /// The leases that their owners have yet to fetch.
     unfetched_leases: BTreeSet<LeaseId>,
     locations: BTreeMap<EntityId, StoredLocation>,
+    /// Each shard's. The image's meta lists them all.
+    instances: BTreeMap<LeaseId, Vec<SavedInstance>>,
     /// The messages that no world has fetched, each with the tick of the commit that made it so.
     unfetched_envelopes: BTreeMap<EnvelopeId, Tick>,
 }
@@ -52,7 +54,10 @@ pub struct MemoryClusterStore {
 impl MemoryClusterStore {
     /// Sets up a cluster for a world, which has to have a meta. Everything starts in the global shard, with
     /// the characters offline.
-    pub fn new(image: Image, leases: impl IntoIterator<Item = LeaseId>) -> MemoryClusterStore {
+    pub fn new(mut image: Image, leases: impl IntoIterator<Item = LeaseId>) -> MemoryClusterStore {
+        let meta = image.meta.as_mut().expect("the store starts with a meta");
+        let instances = SavedInstance::by_shard(meta);
+        meta.instances = instances.values().flatten().map(SavedInstance::listed).collect();
         let lease = LeaseId::GLOBAL_SHARD;
         let locations = image.entities.iter().map(|(&id, record)| {
             let is_offline = record.character.is_some();
@@ -64,6 +69,7 @@ impl MemoryClusterStore {
             leases: Arc::new(leases.into_iter().map(|id| (id, Lease::default())).collect()),
             unfetched_leases: BTreeSet::new(),
             locations: locations.collect(),
+            instances,
             unfetched_envelopes: BTreeMap::new(),
             image,
         }
@@ -76,6 +82,11 @@ impl MemoryClusterStore {
 
     fn meta(&mut self) -> &mut Meta {
         self.image.meta.as_mut().expect("the store starts with a meta")
+    }
+
+    fn meta_without_instances(&self) -> Meta {
+        let meta = self.image.meta.clone().expect("the store starts with a meta");
+        Meta { instances: Arc::default(), ..meta }
     }
 
     fn worlds(&self) -> impl Iterator<Item = &ClusterNodeRecord> {
@@ -118,7 +129,8 @@ impl MemoryClusterStore {
         let node =
             ClusterNode { id, role, address, is_draining: false, tick, load: Load::default() };
         self.members.insert(id, ClusterNodeRecord { node, slot, lease, heartbeat: (now, clock) });
-        let (meta, last_envelope) = (Meta { tick, ..self.meta().clone() }, self.last_envelope());
+        let (meta, last_envelope) =
+            (Meta { tick, ..self.meta_without_instances() }, self.last_envelope());
         Membership { node: id, slot: slot.unwrap_or(0), era: self.era, clock, meta, last_envelope }
     }
 
@@ -212,7 +224,9 @@ impl MemoryClusterStore {
         self.members.get_mut(&node).expect("it has been checked").node.tick = tick;
         let Meta { epoch, id_limit, tick: latest, .. } = *self.meta();
         let kept = transfers.meta.unwrap_or_else(|| self.meta().clone());
-        commit.meta = Meta { epoch, id_limit, tick: latest.max(tick), ..kept };
+        self.instances.extend(transfers.instances);
+        let instances = self.instances.values().flatten().map(SavedInstance::listed).collect();
+        commit.meta = Meta { epoch, id_limit, tick: latest.max(tick), instances, ..kept };
 
         for id in commit.envelopes.keys() {
             match transfers.posted.contains(id) {
@@ -260,6 +274,12 @@ impl MemoryClusterStore {
             global_shard: granted
                 .contains(&LeaseId::GLOBAL_SHARD)
                 .then(|| Box::new(self.global_shard())),
+            instances: granted
+                .iter()
+                .flat_map(|it| self.instances.get(it))
+                .flatten()
+                .cloned()
+                .collect(),
             last_envelope: self.last_envelope(),
             ..StoreDelivery::default()
         };
@@ -304,7 +324,7 @@ impl MemoryClusterStore {
             Some(CharacterEntry { id, key: character.token, name, is_online })
         });
         GlobalShard {
-            meta: self.image.meta.clone().expect("the store starts with a meta"),
+            meta: self.meta_without_instances(),
             accounts: self.image.accounts.clone().into_iter().collect(),
             characters: characters.collect(),
         }

@@ -21,7 +21,7 @@ use super::queries::{load_entity, load_undelivered};
 use super::request::{AdminRequest, UNAVAILABLE, no_route, not_found, read_world};
 use crate::auth::hash_password;
 use crate::host::Host;
-use crate::settings::{Scope, Settings};
+use crate::settings::Settings;
 
 const MAX_REASON_CHARS: usize = 80;
 const MAX_ANNOUNCEMENT_CHARS: usize = 500;
@@ -232,13 +232,10 @@ pub(super) async fn take_snapshot(request: &AdminRequest, host: &Host) -> Result
 /// Applies a `key=value` from each line: all of them, or none.
 pub(super) async fn change_settings(request: &AdminRequest, host: &Host) -> Result<Value> {
     let changes = str::from_utf8(&request.body)?;
-    let mut settings = Settings { netcode: *host.netcode.borrow(), ..Settings::default() };
-    for line in changes.lines().filter(|line| !line.trim().is_empty()) {
-        let refusal = "cannot change while the world runs";
-        settings.assign(line, |scope| scope == Scope::Live, refusal)?;
-    }
-    request.audit("changed settings", json!({ "changes": changes }));
-    host.netcode.send_replace(settings.netcode);
-    peers::forward_to_all(request, host).await?;
-    Ok(Settings::live(settings.netcode))
+    // Or this change could get the version of one that another world has just made.
+    host.live_settings.adopt(&peers::cluster_state(host).await?);
+    let audit = || request.audit("changed settings", json!({ "changes": changes }));
+    host.live_settings.change(changes, audit)?;
+    peers::wait_for_settings(host).await?;
+    Ok(Settings::live(host.live_settings.get()))
 }

@@ -1,6 +1,7 @@
 //! Forwards admin requests over the links between worlds, so that any world's console works for its whole cluster.
 
 use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::{Method, StatusCode};
@@ -8,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use zonecast_http::StatusError;
-use zonecast_protocol::cluster::{ClusterNode, ClusterState, LeaseId};
+use zonecast_protocol::cluster::{ClusterNode, ClusterState, LeaseId, Role, shard_of};
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Raw, Space, ZoneKey};
 
@@ -17,6 +18,9 @@ use crate::cluster;
 use crate::host::Host;
 
 const MOVING: &str = "the accounts are moving to another world";
+
+/// A world that has died is expelled well within this, with the default lease.
+const SETTINGS_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What one world asks another.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +31,7 @@ pub(super) enum PeerRequest {
     Inspect(EntityId),
 }
 
-async fn cluster_state(host: &Host) -> Result<ClusterState> {
+pub(super) async fn cluster_state(host: &Host) -> Result<ClusterState> {
     let Some(cluster) = &host.cluster else { return Ok(ClusterState::default()) };
     cluster.store.cluster_state().await.context(UNAVAILABLE)
 }
@@ -78,14 +82,21 @@ pub(super) async fn check_global_shard(host: &Host) -> Result<()> {
     Ok(())
 }
 
-/// Repeats an operator's request to every other world.
-pub(super) async fn forward_to_all(request: &AdminRequest, host: &Host) -> Result<()> {
-    if !request.is_forwarded() {
-        let (cluster_state, own) =
-            (cluster_state(host).await?, host.world.current_run().context(UNAVAILABLE)?.epoch);
-        for node in cluster_state.worlds().filter(|node| node.id.0 != own) {
-            forward(node, request, host).await?;
+/// Waits until the heartbeat of every world has this one's live settings, or newer ones.
+pub(super) async fn wait_for_settings(host: &Host) -> Result<()> {
+    let (changes, deadline) = (host.live_settings.changes(), Instant::now() + SETTINGS_TIMEOUT);
+    let has_all = |node: &ClusterNode| {
+        changes.iter().all(|(key, it)| node.load.settings.get(key) >= Some(it))
+    };
+    while let Some(ClusterNode { id, .. }) =
+        cluster_state(host).await?.nodes.iter().find(|it| it.role == Role::World && !has_all(it))
+    {
+        if Instant::now() > deadline {
+            return Err(
+                anyhow!("the change is made, but has yet to reach node {id}").context(UNAVAILABLE)
+            );
         }
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
     Ok(())
 }
@@ -94,8 +105,14 @@ pub(super) async fn forward_to_all(request: &AdminRequest, host: &Host) -> Resul
 pub(super) async fn inspect(saved: &Record, host: &Host) -> Result<Option<Record>> {
     let found = host.info.maps.iter().zip(0..).find(|(map, _)| *map.name == *saved.map);
     let Some((layout, map)) = found else { return Ok(None) };
-    let zone = ZoneKey::at(layout, Space { map, instance: 0 }, saved.position.truncate());
-    match owner(&cluster_state(host).await?, LeaseId::of_zone(zone)) {
+    let lease = match (Space { map, instance: saved.instance }) {
+        space if space == host.info.nowhere() => LeaseId::of_shard(shard_of(saved.id.0)),
+        space @ Space { instance: 0, .. } => {
+            LeaseId::of_zone(ZoneKey::at(layout, space, saved.position.truncate()))
+        }
+        Space { instance, .. } => LeaseId::of_instance(instance),
+    };
+    match owner(&cluster_state(host).await?, lease) {
         Some(node) => ask_peer(node, PeerRequest::Inspect(saved.id), host).await,
         None => Ok(None),
     }

@@ -26,7 +26,7 @@ const MAX_MAP_ENTITIES: usize = 20_000;
 const GLOBAL_SHARD_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(super) async fn settings(_: &AdminRequest, host: &Host) -> Result<Value> {
-    Ok(Settings::live(*host.netcode.borrow()))
+    Ok(Settings::live(host.live_settings.get()))
 }
 
 pub(super) async fn overview(request: &AdminRequest, host: &Host) -> Result<Value> {

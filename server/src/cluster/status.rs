@@ -21,6 +21,14 @@ fn count_zones(cluster_state: &ClusterState) -> impl Fn(Option<ClusterNodeId>) -
     move |owner| counts.get(&owner).copied().unwrap_or(0)
 }
 
+fn count_shards(cluster_state: &ClusterState, node: ClusterNodeId) -> usize {
+    cluster_state
+        .leases
+        .iter()
+        .filter(|(id, it)| id.shard().is_some() && it.owner == Some(node))
+        .count()
+}
+
 fn state(node: &ClusterNode) -> &'static str {
     match node.role {
         _ if node.is_draining => "draining",
@@ -39,10 +47,12 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
             "address": address,
             "state": state(node),
             "zones": count(Some(*id)),
+            "shards": count_shards(cluster_state, *id),
             "saved_tick": tick,
             "load": {
                 "players": load.players,
                 "entities": load.entities,
+                "cost": load.cost,
                 "tick_us": load.tick_us,
                 "peer_bytes": load.peer_bytes,
                 "gateway_bytes": load.gateway_bytes,
@@ -52,6 +62,11 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
         })
     };
     let zone = |(ZoneKey { space, x, y }, Lease { owner, epoch })| json!({ "map": space.map, "x": x, "y": y, "owner": owner, "epoch": epoch });
+    let costs = cluster_state.worlds().flat_map(|node| node.load.lease_costs.iter());
+    let costs = costs.filter_map(|(lease, cost)| {
+        let ZoneKey { space, x, y } = lease.zone()?;
+        Some(json!({ "map": space.map, "x": x, "y": y, "cost": cost }))
+    });
     let role = |id| {
         cluster_state.leases.get(&id).map(|it| json!({ "owner": it.owner, "epoch": it.epoch }))
     };
@@ -60,6 +75,7 @@ pub(crate) fn json(cluster_state: &ClusterState) -> Value {
         "commons": role(LeaseId::GLOBAL_SHARD),
         "rooms": role(LeaseId::ROOMS),
         "zones": zones(cluster_state).map(zone).collect::<Value>(),
+        "costs": costs.collect::<Value>(),
     })
 }
 
@@ -76,8 +92,14 @@ pub(crate) fn text(cluster_state: &ClusterState) -> String {
         let common =
             [id.to_string(), role.into(), address.escape_debug().to_string(), state.into()];
         let tick_ms = format!("{:.1}", load.tick_us as f64 / 1_000.0);
-        let own =
-            [count(Some(*id)).to_string(), load.entities.to_string(), tick_ms, tick.to_string()];
+        let own = [
+            count(Some(*id)).to_string(),
+            count_shards(cluster_state, *id).to_string(),
+            load.entities.to_string(),
+            load.cost.to_string(),
+            tick_ms,
+            tick.to_string(),
+        ];
         let own = own.into_iter().filter(|_| node.role == Role::World);
         common.into_iter().chain([load.players.to_string()]).chain(own).collect()
     };
@@ -88,7 +110,9 @@ pub(crate) fn text(cluster_state: &ClusterState) -> String {
         "State",
         "Players",
         "Zones",
+        "Shards",
         "Entities",
+        "Cost",
         "Tick ms",
         "Saved tick",
     ];

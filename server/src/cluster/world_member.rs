@@ -37,6 +37,12 @@ pub(crate) async fn start_world(
     resources.backups.check_writable()?;
     let (tracker, zones) = (MembershipTracker::new(Role::World, registry), Gauge::default());
     registry.register("cluster_zones", "Zones whose leases this world has", zones.clone());
+    let cost = Gauge::default();
+    registry.register(
+        "cluster_cost",
+        "The work that this world's leases take; a player is 100",
+        cost.clone(),
+    );
     let (world, store) = (WorldHandle::default(), Arc::new(config.store.clone()));
     let mut member = WorldMember {
         config,
@@ -44,6 +50,7 @@ pub(crate) async fn start_world(
         world,
         tracker,
         zones,
+        cost,
         former: None,
         script: Arc::default(),
         dir,
@@ -60,6 +67,7 @@ struct WorldMember {
     world: WorldHandle,
     tracker: MembershipTracker,
     zones: Gauge,
+    cost: Gauge,
     /// The node that this process last was.
     former: Option<ClusterNodeId>,
     /// What its world last ran, so that a swap outlasts losing the store.
@@ -150,6 +158,7 @@ impl WorldMember {
             let ended = self.run_as_member(&mut joined).await;
             joined.run.abandon();
             self.zones.set(0);
+            self.cost.set(0);
             let Joined { monitor, session, .. } = joined;
             drop(session);
             let Err(error) = ended else {
@@ -185,19 +194,28 @@ impl WorldMember {
         session: &ClusterSession,
         member: &SharedMember,
     ) -> Error {
-        let (Resources { stats, links, .. }, mut held) = (&self.resources, HeldLeases::default());
+        let (Resources { stats, links, live_settings, .. }, mut held) =
+            (&self.resources, HeldLeases::default());
         loop {
             let next = Instant::now() + HEARTBEAT;
             let (commit_bytes, commits) = session.committed();
             let (peer_bytes, gateway_bytes) = (links.to_worlds.get(), links.to_gateways.get());
-            let load =
-                Load { peer_bytes, gateway_bytes, commit_bytes, commits, ..stats.load(run.epoch) };
+            let load = Load {
+                peer_bytes,
+                gateway_bytes,
+                commit_bytes,
+                commits,
+                settings: live_settings.changes(),
+                ..stats.load(run.epoch)
+            };
+            self.cost.set(load.cost as i64);
             let (heartbeat, sent) = member.with(|it, now| (it.heartbeat(load, now), now));
             let state = match session.heartbeat(heartbeat).await {
                 Ok(state) => state,
                 Err(error) => return error.into(),
             };
             publish_worlds(&state, &run.worlds);
+            live_settings.adopt(&state);
             let kept = self.script.clone();
             run.query(move |world| _ = kept.lock().map(|mut it| *it = world.script().cloned()));
             let now @ HeldLeases { zones, global_shard, rooms } =

@@ -5,6 +5,7 @@
 //! in a cluster. The [`Host`] is how links and the admin listener reach the current one.
 
 mod dispatcher;
+mod live_settings;
 mod resources;
 mod rooms;
 mod run_monitor;
@@ -16,13 +17,14 @@ mod world_run;
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::watch;
+
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use zonecast_persistence::{PostgresStore, Store};
-use zonecast_protocol::link::{Netcode, WorldInfo};
+use zonecast_protocol::link::WorldInfo;
 
 pub(crate) use self::dispatcher::Dispatcher;
+pub(crate) use self::live_settings::LiveSettings;
 pub(crate) use self::resources::Resources;
 pub(crate) use self::run_monitor::RunMonitor;
 use self::stats::HostStats;
@@ -53,8 +55,7 @@ pub(crate) struct Host {
     pub store: Arc<dyn Store>,
     /// `None` if the world runs alone.
     pub cluster: Option<ClusterConfig>,
-    /// The settings that can change while it runs.
-    pub netcode: watch::Sender<Netcode>,
+    pub live_settings: LiveSettings,
     /// As it was at the start, and with no epoch.
     pub info: Arc<WorldInfo>,
     pub links: LinkMeters,
@@ -116,7 +117,7 @@ impl Host {
             backups: backups.clone(),
             store,
             cluster,
-            netcode: watch::Sender::new(settings.netcode),
+            live_settings: resources.live_settings.clone(),
             info: resources.info.clone(),
             links: resources.links.clone(),
             stopping: resources.stopping.clone(),
@@ -125,7 +126,7 @@ impl Host {
 
     /// What a gateway needs to know before it attaches.
     pub fn world_info(&self, run: &WorldRun) -> Box<WorldInfo> {
-        let (epoch, netcode) = (run.era, *self.netcode.borrow());
+        let (epoch, netcode) = (run.era, self.live_settings.get());
         Box::new(WorldInfo { epoch, world: run.world_id, netcode, ..(*self.info).clone() })
     }
 }

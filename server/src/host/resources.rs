@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use zonecast_protocol::link::WorldInfo;
 use zonecast_world::Rules;
 
+use super::live_settings::LiveSettings;
 use super::rooms::RoomResources;
 use super::run_monitor::wait_for_threads;
 use super::stats::HostStats;
@@ -25,6 +26,7 @@ use crate::storage::Backups;
 pub(crate) struct Resources {
     pub rules: Arc<Rules>,
     pub settings: Settings,
+    pub live_settings: LiveSettings,
     pub data: PathBuf,
     pub backups: Backups,
     pub stats: HostStats,
@@ -59,6 +61,7 @@ impl Resources {
         Ok(Resources {
             rules: game.rules,
             settings: settings.clone(),
+            live_settings: LiveSettings::new(settings.netcode),
             data: data.into(),
             backups,
             stats: HostStats::default(),

@@ -80,7 +80,7 @@ impl HostStats {
                 let mut figures = self.figures();
                 figures.add_tick(end.timing.late);
                 figures.last_tick = end.meta.tick;
-                let load = end.cluster_changes.as_ref().map(|it| it.load);
+                let load = end.cluster_changes.as_ref().map(|it| it.load.clone());
                 figures.load = (end.meta.epoch, load.unwrap_or_default());
             }
         })
@@ -111,7 +111,7 @@ impl HostStats {
     pub fn load(&self, epoch: u64) -> Load {
         let figures = self.figures();
         let tick_ms = figures.history.back().map_or(0.0, |sample| sample.tick_ms);
-        let load = if figures.load.0 == epoch { figures.load.1 } else { Load::default() };
+        let load = if figures.load.0 == epoch { figures.load.1.clone() } else { Load::default() };
         Load { tick_us: (tick_ms * 1_000.0) as u64, ..load }
     }
 

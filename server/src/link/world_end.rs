@@ -73,7 +73,7 @@ impl IncomingLink {
         let IncomingLink { mut reader, writer, host, run, from } = self;
         tracing::info!(gateway = %from, "a gateway has attached");
         let mut writer = writer.counted_by(&host.links.to_gateways);
-        let mut netcode = host.netcode.subscribe();
+        let mut netcode = host.live_settings.subscribe();
         writer.write(&ToGateway::WorldInfo(host.world_info(&run)), true).await?;
 
         // Rooms have a queue of their own, so that a match never waits behind the world's changes.

@@ -82,7 +82,7 @@ pub(crate) async fn serve(
 
 /// Attaches a gateway in the world's own process. It gets the same messages as over a link, by reference.
 fn attach_in_process(host: &Host, gateway: &GatewayHandle) -> Result<()> {
-    let (mut netcode, run) = (host.netcode.subscribe(), host.world.current_run()?);
+    let (mut netcode, run) = (host.live_settings.subscribe(), host.world.current_run()?);
     run.dispatcher.attach(None, |link| {
         let (dispatcher, gateway) = (run.dispatcher.clone(), gateway.clone());
         let send_to_world = move |message| {

@@ -1,8 +1,10 @@
 //! One world on several machines. `chaos` has the failures in every order; these have them one at a time.
 
+mod balance;
 mod borders;
 mod failures;
 mod roles;
+mod shards;
 
 use crate::harness::{Network, Setup, Sim, at, ms};
 

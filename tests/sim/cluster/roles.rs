@@ -10,7 +10,6 @@ use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{AccountInput, AccountTarget, MailInput, Moderation, WorldInput};
 
 use super::two_worlds;
-use zonecast_world::Tuning;
 
 use crate::game::{Act, Dummy, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, at, ms, seconds};
@@ -143,8 +142,7 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
     let mut sim = Sim::new(Setup {
         worlds: 3,
         other_maps: vec![crypt],
-        // A world that takes the private maps over does not know who is offline in them.
-        tuning: Tuning { instance_outage: seconds(60), ..Tuning::default() },
+
         keyframe_ticks: Some(40),
         ..Setup::default()
     });
@@ -153,11 +151,11 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
     sim.run(seconds(1));
     let [npc] = sim.shown(ada)[..] else { panic!("{:?}", sim.shown(ada)) };
     for is_killed in [false, true] {
-        let global_shard = sim.holder(LeaseId::GLOBAL_SHARD).unwrap();
-        sim.machine(global_shard).is_draining = true;
-        is_killed.then(|| sim.machine(global_shard).kill());
+        let [host] = sim.hosts_of(npc)[..] else { panic!("it is in one world") };
+        sim.machine(host).is_draining = true;
+        is_killed.then(|| sim.machine(host).kill());
         sim.settle();
-        assert_ne!(sim.holder(LeaseId::GLOBAL_SHARD), Some(global_shard));
+        assert_ne!(sim.hosts_of(npc), [host]);
         assert_eq!(
             (&*sim[ada].terrain().unwrap().layout().name, sim.shown(ada)),
             ("crypt", vec![npc])

@@ -3,3 +3,4 @@
 mod faults;
 mod handovers;
 mod setup;
+mod shares;

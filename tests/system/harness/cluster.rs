@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::relay::Relay;
 use super::{ADMIN_TOKEN, Database, Port, Server, Site, eventually};
 
+/// From about this cost on, zones may be divided by load.
+const BUSY: u64 = 1_500;
+
 pub struct World {
     pub server: Server,
     pub is_cut_from_store: Arc<AtomicBool>,
@@ -121,15 +124,18 @@ impl Cluster {
         });
     }
 
-    /// Waits until the worlds are all there, and have even shares.
+    /// Waits until the worlds are all there, and have even shares: by count, unless they are busy.
     pub fn settle(&self) {
         eventually("even shares", || {
             let status = self.status();
             let worlds =
                 status["nodes"].as_array().unwrap().iter().filter(|it| it["role"] == "world");
+            let is_busy = worlds.clone().any(|it| it["load"]["cost"].as_u64() > Some(BUSY));
             let shares: Vec<_> = worlds.map(|it| it["zones"].as_u64().unwrap() as usize).collect();
             let zones = status["zones"].as_array().unwrap().len();
-            let is_even = shares.iter().all(|&it| it > 0 && it.abs_diff(zones / shares.len()) <= 1);
+            let is_even = shares
+                .iter()
+                .all(|&it| it > 0 && (is_busy || it.abs_diff(zones / shares.len()) <= 1));
             (shares.len() == self.worlds.len() && is_even && shares.iter().sum::<usize>() == zones)
                 .then_some(())
         });

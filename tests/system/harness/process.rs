@@ -58,6 +58,13 @@ impl Process {
         status.split_once("VmRSS:")?.1.split_whitespace().next()?.parse().ok()
     }
 
+    /// The processor time that it has used, in hundredths of a second, on Linux.
+    pub fn cpu_time(&self) -> Option<u64> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).ok()?;
+        let user_and_system = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+        user_and_system.map(|it| it.parse::<u64>().ok()).sum()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

@@ -19,7 +19,7 @@ pub(super) enum Extent {
 /// Whether a neighbour keeps an entity until it is told that it has gone.
 fn is_kept(zone: ZoneKey, id: EntityId, sim: &Simulation) -> bool {
     let state = sim.public.get(zone, id);
-    state.is_some_and(|it| zone == sim.rules.nowhere_zone() || sim.rules.is_fixed(it.kind))
+    state.is_some_and(|it| zone.space == sim.rules.nowhere() || sim.rules.is_fixed(it.kind))
 }
 
 /// `sim.restated` has to be in order.
@@ -75,7 +75,7 @@ pub(super) fn apply_states(states: ZoneStates, tick: Tick, sim: &mut Simulation)
             let start = segment.start.min(tick);
             sim.write_history(zone, &[Segment { start, ..segment }]);
         }
-        let is_wanted = zone == sim.rules.nowhere_zone() || sim.rules.is_fixed(state.kind);
+        let is_wanted = zone.space == sim.rules.nowhere() || sim.rules.is_fixed(state.kind);
         if is_wanted || sim.history.current(zone, id).is_some() {
             sim.set_public_state(zone, id, state);
         }

@@ -149,11 +149,10 @@ impl Borders {
         let is_whole = is_unsynced || sim.commits.is_checkpoint();
         let extent = |zone| match is_unsynced || self.unsent.contains(&zone) {
             true => Extent::All,
-            false if is_whole && zone != sim.rules.nowhere_zone() => Extent::Mobile,
+            false if is_whole => Extent::Mobile,
             false => Extent::Changes,
         };
-        let nowhere = sim.directory.has_global_shard().then(|| sim.rules.nowhere_zone());
-        let described = self.audiences.get(&to).into_iter().flatten().copied().chain(nowhere);
+        let described = self.audiences.get(&to).into_iter().flatten().copied();
         let states = described.filter_map(|zone| describe_zone(zone, extent(zone), sim)).collect();
         let empty = PeerUpdate { tick: now, states, ..PeerUpdate::default() };
         let Some(zones) = self.audiences.get(&to) else { return empty };

@@ -37,7 +37,7 @@ pub(super) fn receive_entity(
         restore_entity(arrival.record, sim).map(|(space, entity)| ((space, entity, None), last))
     })?;
     sim.directory.note_singleton(&sim.rules, &entity);
-    let zone = sim.rules.zone_at(space, entity.body.ground());
+    let zone = entity.zone_in(space, &sim.rules, true);
     if sim.is_remote(zone) {
         // Its saved position lags behind its lease. That is not so of one with a handoff state, or a session.
         sessions.hand_off(zone, entity, last, sim);
@@ -59,7 +59,8 @@ pub(super) fn receive_entity(
     Some(reached)
 }
 
-/// Loads an entity whose world has died, or that has not been in one since the cluster was founded.
+/// Loads an entity whose world has died, that has not been in one since the cluster was founded, or that has
+/// logged in to an instance.
 fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEntity)> {
     let id = record.id;
     let restored = match (&record.character, sim.rules.space_of(&record)) {

@@ -1,6 +1,6 @@
-//! Taking leases up and giving them away. A lease is the right to run a zone, the rooms or the global shard
-//! (accounts, offline characters, instances and bodiless entities). It moves in the same commit as all
-//! that is in it.
+//! Taking leases up and giving them away. A lease is the right to run a zone, a shard (instances and bodiless
+//! entities), the rooms or the global shard (accounts, offline characters and singletons). It moves in the same
+//! commit as all that is in it.
 
 use std::mem;
 use std::sync::Arc;
@@ -10,12 +10,13 @@ use zonecast_protocol::cluster::{ClusterNodeId, GlobalShard, LeaseId};
 use zonecast_protocol::saved::Meta;
 
 use super::borders::Borders;
+use super::costs::Costs;
 use crate::input::LeasePlan;
 use crate::sessions::SessionTable;
-use crate::simulation::{Maps, Simulation};
+use crate::simulation::Simulation;
 
 /// About how many entities are given away on one tick. More would make a commit that they all wait for.
-const RELEASE_AT_ONCE: usize = 256;
+const RELEASE_AT_ONCE: u64 = 256;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Leases {
@@ -34,10 +35,7 @@ impl Leases {
         sim: &mut Simulation,
     ) {
         let own = &mut sim.commits.meta;
-        (own.populated, own.instances) = (meta.populated.clone(), meta.instances.clone());
-        own.objects = meta.objects.clone();
-        sim.maps = Maps::from_meta(&sim.rules, own);
-        sim.maps.keep_all_instances();
+        (own.populated, own.objects) = (meta.populated.clone(), meta.objects.clone());
         let directory = &mut sim.directory;
         let remote =
             characters.iter().map(|it| it.id).filter(|id| !directory.live.contains_key(id));
@@ -46,7 +44,7 @@ impl Leases {
     }
 
     /// Picks some of the leases that it should give away, and has their zones send everyone out on this tick.
-    pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
+    pub fn evacuate_zones(&mut self, costs: &Costs, sim: &mut Simulation) {
         if self.plan.releases.is_empty() {
             return;
         }
@@ -64,8 +62,7 @@ impl Leases {
             && let Some((lease, next_owner)) = self.plan.releases.pop_last()
         {
             if sim.directory.has_lease(lease) {
-                let zone = lease.zone().and_then(|zone| sim.history.zone(zone));
-                entities += zone.map_or(0, |zone| zone.count());
+                entities += costs.count_entities(lease, &sim.rules);
                 self.leaving.push((lease, next_owner));
             }
         }
@@ -90,21 +87,24 @@ impl Leases {
         borders.redraw(&self.plan, sim);
     }
 
-    /// Has the meta saved if it is this world's to save and has changed. Then forgets what the store will
-    /// give to the next owner of the global shard or the rooms.
+    /// Has the meta and the instances saved, if they are this world's to save and have changed. Then forgets what
+    /// the store will give to the next owners of the leases that it has given up.
     pub fn end_tick(&mut self, sessions: &mut SessionTable, sim: &mut Simulation) {
         let (meta, changes) = (&sim.commits.meta, &mut sim.commits.cluster);
         if let Some(saved) = &mut self.saved_meta
-            && (&saved.populated, &saved.instances) != (&meta.populated, &meta.instances)
+            && saved.populated != meta.populated
         {
             (*saved, changes.saves_meta) = (meta.clone(), true);
         }
+        let changed = sim.maps.take_changed().into_iter();
+        changes.instances = changed.map(|it| (it, sim.maps.saved(it, &sim.rules, meta))).collect();
         let is_released = |lease: &LeaseId| changes.releases.iter().any(|it| it.0 == *lease);
         for &(lease, _) in changes.releases.iter().filter(|it| it.0.zone().is_none()) {
             sim.mail.forget_lease(lease);
+            sim.maps.forget_shard(lease);
         }
         if is_released(&LeaseId::GLOBAL_SHARD) {
-            (sim.maps, sim.directory.remote_characters, self.saved_meta) = Default::default();
+            (sim.directory.remote_characters, self.saved_meta) = Default::default();
             sim.directory.roster.clear();
             sessions.loading.clear();
         }

@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use zonecast_protocol::changes::Timing;
 use zonecast_protocol::cluster::{
-    ClusterNodeId, ClusterState, Heartbeat, LeaseId, Load, MatchHost, Membership, StoreDelivery,
+    ClusterNodeId, ClusterState, Heartbeat, LeaseId, Load, MatchHost, Membership, Shares,
+    StoreDelivery,
 };
 use zonecast_protocol::{Tick, TickRate};
 
-use super::assignment::{assign_roles, assign_zones, eligible_nodes};
+use super::assignment::{assign_roles, assign_shares, eligible_nodes, ready_worlds};
+use super::balancer::Balancer;
+use super::bisection::shares_by_count;
 use super::clock::ClusterClock;
 use super::peers::MAX_EARLY_TICKS;
 use crate::input::{ClusterInput, LeasePlan, TickInput, WorldInput};
@@ -38,6 +41,9 @@ pub struct ClusterMember {
     eligible: Vec<(ClusterNodeId, bool)>,
     eligible_since: Duration,
     state: ClusterState,
+    balancer: Balancer,
+    /// What `assigned` follows from.
+    shares: Shares,
     assigned: BTreeMap<LeaseId, ClusterNodeId>,
     claims: Vec<LeaseId>,
     plan: LeasePlan,
@@ -67,6 +73,8 @@ impl ClusterMember {
             eligible: Vec::new(),
             eligible_since: now,
             state: ClusterState::default(),
+            balancer: Balancer::default(),
+            shares: Shares::default(),
             assigned: BTreeMap::new(),
             claims: Vec::new(),
             plan: LeasePlan::default(),
@@ -78,7 +86,11 @@ impl ClusterMember {
     /// What to tell the store now.
     pub fn heartbeat(&mut self, load: Load, now: Duration) -> Heartbeat {
         let (clock, claims) = (self.clock.read(now), std::mem::take(&mut self.claims));
-        let load = Load { clock_ms: clock.as_millis() as u64, ..load };
+        let load = Load {
+            clock_ms: clock.as_millis() as u64,
+            shares: self.balancer.shares.clone(),
+            ..load
+        };
         Heartbeat { clock, is_draining: self.drain_until.is_some(), load, claims }
     }
 
@@ -101,8 +113,19 @@ impl ClusterMember {
         let readiness: Vec<_> = eligible.iter().map(|it| (it.id, it.load.is_ready)).collect();
         if readiness != self.eligible {
             (self.eligible, self.eligible_since) = (readiness, now);
-            self.assigned = assign_zones(&state);
         }
+        let worlds = ready_worlds(&state);
+        self.balancer.update(self.node, &state, &worlds, now);
+        let oldest = eligible.iter().find(|node| node.load.is_ready);
+        let published =
+            oldest.and_then(|it| it.load.shares.clone()).filter(|it| it.worlds == worlds);
+        // Vacant leases and a drain cannot wait for the oldest world, which may be dead.
+        let may_release = published.is_some() || self.drain_until.is_some();
+        let shares = published.unwrap_or_else(|| shares_by_count(&state, &worlds));
+        if shares != self.shares {
+            (self.assigned, self.shares) = (assign_shares(&state, &shares), shares);
+        }
+        self.assigned.retain(|lease, _| ![LeaseId::GLOBAL_SHARD, LeaseId::ROOMS].contains(lease));
         self.assigned.extend(assign_roles(&state));
 
         let is_own = |lease: &LeaseId| self.assigned.get(lease) == Some(&self.node);
@@ -115,7 +138,7 @@ impl ClusterMember {
                 state.leases.iter().filter_map(|(&id, it)| Some((id, it.owner?))).collect(),
             ),
         };
-        let is_settled = now >= self.eligible_since + SETTLE;
+        let is_settled = may_release && now >= self.eligible_since + SETTLE;
         let own = owners.iter().filter(|(_, owner)| **owner == self.node && is_settled);
         let releases = own.filter_map(|(&lease, _)| Some((lease, *self.assigned.get(&lease)?)));
         let match_hosts = owners.iter().filter_map(|(lease, &node)| {

@@ -5,13 +5,17 @@
 //! that enters the [`World`](crate::World) as plain inputs, so a cluster's world replays like any other.
 
 mod assignment;
+mod balancer;
+mod bisection;
 mod border_states;
 mod borders;
 mod clock;
+mod costs;
 mod handoff;
 mod leases;
 mod member;
 mod peers;
+mod shards;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -23,8 +27,8 @@ use zonecast_protocol::cluster::{
 };
 
 pub use self::assignment::{fingerprint, leases};
-use self::border_states::clear_zone;
 use self::borders::Borders;
+use self::costs::Costs;
 use self::handoff::{receive_entity, receive_offline_character, return_orphan};
 use self::leases::Leases;
 pub use self::member::ClusterMember;
@@ -33,6 +37,7 @@ use crate::characters::Scores;
 use crate::input::ClusterInput;
 use crate::sessions::{SessionTable, Sessions};
 use crate::simulation::Simulation;
+use crate::zone::ZoneReport;
 
 /// One world's part in a cluster.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +45,9 @@ pub(crate) struct Cluster {
     pub borders: Borders,
     leases: Leases,
     peers: Peers,
+    costs: Costs,
+    /// Whether it has known all that handlers may ask of other worlds.
+    is_ready: bool,
     has_asked_for_ids: bool,
 }
 
@@ -85,10 +93,11 @@ impl Cluster {
             sim.directory.leases.get_or_insert_default().extend(&granted);
             self.borders.acquire_zones(granted.iter().filter_map(|lease| lease.zone()), sim);
             self.borders.redraw(&self.leases.plan, sim);
+            self.peers.shards.take(&granted, &delivery.instances, sim);
         }
         if let Some(global_shard) = delivery.global_shard {
             self.leases.take_global_shard(*global_shard, sim);
-            clear_zone(sim.rules.nowhere_zone(), sim);
+
             (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
             self.peers.unsynced.extend(&self.leases.plan.peers);
         }
@@ -122,7 +131,17 @@ impl Cluster {
 
     /// Call it just before the zones run.
     pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
-        self.leases.evacuate_zones(sim);
+        self.leases.evacuate_zones(&self.costs, sim);
+    }
+
+    /// Call it after the zones have run.
+    pub fn count_costs(
+        &mut self,
+        reports: &[ZoneReport],
+        sessions: &SessionTable,
+        sim: &Simulation,
+    ) {
+        self.costs.count(reports, sessions, sim);
     }
 
     /// Call it after the zones have run, and before entities cross their borders.
@@ -158,8 +177,18 @@ impl Cluster {
             rooms: directory.has_lease(LeaseId::ROOMS),
         };
         let (players, entities) = (sessions.table.count() as u64, directory.live.len() as u64);
-        let load =
-            Load { players, entities, is_ready: self.peers.has_global_state, ..Load::default() };
+        self.is_ready = self.is_ready
+            || roles.global_shard
+            || self.peers.has_global_state && self.peers.shards.knows_all(&self.leases.plan);
+        let (cost, lease_costs) = (self.costs.total, self.costs.costliest.clone());
+        let load = Load {
+            players,
+            entities,
+            cost,
+            lease_costs,
+            is_ready: self.is_ready,
+            ..Load::default()
+        };
         let rest = mem::take(&mut commits.cluster);
         let match_hosts = self.leases.plan.match_hosts.clone();
         Box::new(ClusterChanges {

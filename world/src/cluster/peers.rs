@@ -1,5 +1,5 @@
 //! What worlds send each other directly, at the end of each tick: what is near their borders, signals, scores, and
-//! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
+//! the shards' state. Nothing that is saved depends on it, so a link that fails only makes its two
 //! ends blind to each other.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +12,7 @@ use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
 use super::borders::Borders;
+use super::shards::Shards;
 use crate::characters::Scores;
 use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
 use crate::rules::RunningScript;
@@ -36,6 +37,7 @@ pub(super) struct Peers {
     pub has_global_state: bool,
     /// The entities from which the global shard takes no more requests.
     pub heavy_askers: BTreeSet<EntityId>,
+    pub shards: Shards,
     /// The worlds that are to be sent everything, and not only what has changed.
     #[serde(skip)]
     pub unsynced: BTreeSet<ClusterNodeId>,
@@ -56,6 +58,8 @@ impl Peers {
         for mut update in self.inbox.extract_if(.., is_due) {
             update.border.retain(|&(zone, _)| sim.is_remote(zone));
             update.states.retain(|it| sim.is_remote(it.zone));
+            let tick = update.tick.min(last);
+            self.shards.apply_update(&mut update, tick, sim);
             borders.apply_update(&mut update, sim);
             self.signals.extend(update.signals);
             if let Some((own, other)) = sim.script.as_mut().zip(update.script) {
@@ -64,7 +68,7 @@ impl Peers {
             if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
                 (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
                 (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
-                (sim.commits.meta.instances, sessions.leaders) = (state.instances, state.leaders);
+                sessions.leaders = state.leaders;
             }
         }
         let life = sim.rules.rate.ticks(BROADCAST_LIFE);
@@ -98,7 +102,7 @@ impl Peers {
         let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;
         let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
         for &peer in &plan.peers {
-            let is_unsynced = self.unsynced.remove(&peer);
+            let is_unsynced = self.unsynced.contains(&peer);
             let mut update = borders.make_update(peer, is_unsynced, sim);
             if plan.owners.get(&LeaseId::GLOBAL_SHARD) == Some(&peer) {
                 update.scores = mem::take(&mut scores);
@@ -113,6 +117,8 @@ impl Peers {
             updates.insert(peer, update);
         }
         borders.mark_sent();
+        self.shards
+            .describe(updates.iter_mut().map(|(peer, it)| (it, self.unsynced.remove(peer))), sim);
         for envelope in signals {
             let ghost = borders.ghosts.get(&envelope.to).map(|ghost| ghost.zone);
             let zone = ghost.or_else(|| borders.last_seen_in(envelope.to, &sim.history));

@@ -14,7 +14,7 @@ use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
 use zonecast_protocol::saved::{EntityMeta, ReplyTo, Timer, Timers, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick};
+use zonecast_protocol::{EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick, ZoneKey};
 
 use super::controller::PlayerController;
 use crate::rules::{EDIT_FIELD, RuleTables, Visibility};
@@ -78,6 +78,14 @@ pub(crate) struct LiveEntity {
 }
 
 impl LiveEntity {
+    /// The zone of `space` that it belongs in.
+    pub fn zone_in(&self, space: Space, rules: &RuleTables, is_clustered: bool) -> ZoneKey {
+        match is_clustered && space == rules.nowhere() && !rules.kind(self.kind).is_singleton {
+            true => rules.shard_zone(self.id),
+            false => rules.zone_at(space, self.body.ground()),
+        }
+    }
+
     pub fn new(
         rules: &RuleTables,
         space: Space,

@@ -219,7 +219,7 @@ impl<M: Serialize> Context<'_, M> {
             true => meta.party.unwrap_or((*id).into()).instance(),
         };
         let is_it = |(name, copy, _): &(_, u64, _)| *name == there.name && *copy == instance;
-        let open = &view.global.instances;
+        let open = &view.instances;
         if instance != 0 && open.len() >= MAX_INSTANCES && !open.iter().any(is_it) {
             return refuse("too many private maps are open; try again later");
         }

@@ -111,6 +111,7 @@ impl<M: Serialize> Context<'_, M> {
         let state = view
             .public
             .get(view.rules.nowhere_zone(), id)
+            .or_else(|| view.public.get(view.rules.shard_zone(id), id))
             .or_else(|| view.public.get(view.rules.zone_at(*space, self.find(id)?.position), id));
         let state = state.filter(|it| *view.rules.kind(it.kind).name == *kind)?;
         self.run.charge(cost::of_size(state.fields.iter().map(|it| it.bytes().len()).sum()));

@@ -28,6 +28,8 @@ pub(crate) struct WorldView {
     pub unix_time: u64,
     pub names: Arc<NameIndex>,
     pub global: GlobalState,
+    /// The copies of private maps, as a `Meta` lists them. In a cluster, those of other worlds are as last heard.
+    pub instances: Arc<[(Arc<str>, u64, Tick)]>,
     pub throttle: Throttle,
     /// The ticks before it.
     pub history: Arc<History>,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, MatchHost};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, MatchHost, SavedInstance};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, Raw, Tick, ZoneKey, pack};
 
@@ -38,6 +38,8 @@ pub struct PeerUpdate {
     pub(crate) has_all_names: bool,
     pub(crate) names: Vec<NameChange>,
     pub(crate) states: Vec<ZoneStates>,
+    /// All the instances of some of its shards.
+    pub(crate) instances: Vec<(LeaseId, Vec<SavedInstance>)>,
     /// For the world that has the global shard.
     pub(crate) scores: BTreeMap<EntityId, Scores>,
     /// What it runs, if that has been swapped in.
@@ -57,6 +59,7 @@ impl PeerUpdate {
             && self.global_state.is_none()
             && self.names.is_empty()
             && self.states.is_empty()
+            && self.instances.is_empty()
             && self.scores.is_empty()
             && self.script.is_none()
     }
@@ -68,8 +71,7 @@ pub(crate) struct GlobalState {
     pub(crate) singletons: Arc<BTreeMap<KindId, EntityId>>,
     /// Those who may not talk, and until when.
     pub(crate) muted: Arc<BTreeMap<EntityId, u64>>,
-    /// The instances of private maps, as they are saved.
-    pub(crate) instances: Arc<[(Arc<str>, u64, Tick)]>,
+
     /// Those who may make no more requests to services and rooms.
     pub(crate) heavy_askers: BTreeSet<EntityId>,
     pub(crate) leaders: Leaders,

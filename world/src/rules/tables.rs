@@ -9,11 +9,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zonecast_maths::controller::Movement;
 
 use zonecast_maths::tiles::TileGrid;
-use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::cluster::{LeaseId, shard_of};
 use zonecast_protocol::link::{Files, Netcode, WorldInfo};
 use zonecast_protocol::saved::{PlacedObjects, Record};
 use zonecast_protocol::schema::{AbilitySchema, KindId, KindSchema};
-use zonecast_protocol::{Raw, Space, TickRate, ZoneKey, name_key, pack};
+use zonecast_protocol::{EntityId, Raw, Space, TickRate, ZoneKey, name_key, pack};
 
 use super::field::Visibility;
 use super::kind::{KindRules, MAX_TRIGGER_RADIUS};
@@ -249,9 +249,12 @@ impl RuleTables {
 
     /// In a cluster, the lease that a zone is in.
     pub(crate) fn lease_of(&self, zone: ZoneKey) -> LeaseId {
-        match zone.space.instance != 0 || zone.space == self.nowhere() {
-            true => LeaseId::GLOBAL_SHARD,
-            false => LeaseId::of_zone(zone),
+        match zone.space {
+            space if space == self.nowhere() => {
+                zone.x.checked_sub(1).map_or(LeaseId::GLOBAL_SHARD, LeaseId::of_shard)
+            }
+            Space { instance: 0, .. } => LeaseId::of_zone(zone),
+            Space { instance, .. } => LeaseId::of_instance(instance),
         }
     }
 
@@ -260,8 +263,20 @@ impl RuleTables {
         Space { map: self.maps.len() as u16 - 1, instance: 0 }
     }
 
+    /// The zone of the singletons, and in a world that runs alone, of all that has no body.
     pub(crate) fn nowhere_zone(&self) -> ZoneKey {
         ZoneKey { space: self.nowhere(), x: 0, y: 0 }
+    }
+
+    /// In a cluster, the zone of an entity that has no body and is not a singleton.
+    pub(crate) fn shard_zone(&self, id: EntityId) -> ZoneKey {
+        ZoneKey { x: 1 + shard_of(id.0), ..self.nowhere_zone() }
+    }
+
+    /// The zone in which a lease has entities without a body, if it has one.
+    pub(crate) fn nowhere_zone_of(&self, lease: LeaseId) -> Option<ZoneKey> {
+        let x = if lease == LeaseId::GLOBAL_SHARD { 0 } else { 1 + lease.shard()? };
+        Some(ZoneKey { x, ..self.nowhere_zone() })
     }
 
     pub(crate) fn grid(&self, space: Space) -> Option<&TileGrid> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::account::TokenHash;
+use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::saved::{Record, SavedCharacter};
 use zonecast_protocol::{Close, EntityId, Space, Tick, ZoneKey};
@@ -57,8 +58,10 @@ pub(crate) fn restore_character(
         (map, *instance) == (&record.map, record.instance)
             && *made <= record.entity_meta.arrived + 1
     };
-    let still_exists =
-        record.instance == 0 || sim.commits.meta.instances.iter().any(is_its_instance);
+    // Only the world that has an instance's shard knows for sure, and it checks when the character gets there.
+    let still_exists = record.instance == 0
+        || !sim.directory.has_lease(LeaseId::of_instance(record.instance))
+        || sim.commits.meta.instances.iter().any(is_its_instance);
     let space = sim.rules.space_of(&record).filter(|_| still_exists).unwrap_or_else(|| {
         record.position = sim.start_point(Space::default(), record.id, 0).extend(0);
         Space::default()

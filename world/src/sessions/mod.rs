@@ -42,7 +42,7 @@ impl Sessions {
             singletons: sim.directory.singletons.clone(),
             muted: self.muted.clone(),
             leaders: self.leaders.clone(),
-            instances: sim.commits.meta.instances.clone(),
+
             heavy_askers: sim.mail.heavy_askers(),
         }
     }

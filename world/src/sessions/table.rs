@@ -30,6 +30,11 @@ impl SessionTable {
         self.characters.len()
     }
 
+    /// The characters that have a session.
+    pub fn played(&self) -> impl Iterator<Item = EntityId> {
+        self.characters.values().copied()
+    }
+
     /// Passes a message on to the zone of the session's character.
     pub fn route(&mut self, session: SessionKey, message: SessionMessage, sim: &mut Simulation) {
         let id = match message {

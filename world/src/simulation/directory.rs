@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::cluster::{LeaseId, SHARDS};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
@@ -68,6 +68,10 @@ impl EntityDirectory {
 
     pub fn has_global_shard(&self) -> bool {
         self.has_lease(LeaseId::GLOBAL_SHARD)
+    }
+
+    pub fn count_shards(&self) -> usize {
+        (0..SHARDS).filter(|&shard| self.has_lease(LeaseId::of_shard(shard))).count()
     }
 
     /// Whether a message is this world's to hold.

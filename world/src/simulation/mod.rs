@@ -21,7 +21,7 @@ use zonecast_protocol::{EntityId, Named, Raw, Space, Tick, ZoneKey, pack};
 
 use self::commits::Commits;
 use self::directory::EntityDirectory;
-pub(crate) use self::maps::Maps;
+pub(crate) use self::maps::{Maps, list_instances};
 use crate::entity::LiveEntity;
 use crate::input::{TickInput, WorldInput, ZoneInput};
 use crate::mail::MailQueue;
@@ -232,10 +232,21 @@ impl Simulation {
                 Arc::make_mut(&mut self.directory.singletons).insert(id, made);
             }
         }
-        for space in self.maps.open_new(&rules, &mut self.commits.meta) {
-            for placed in &rules.map(space).placements {
-                self.spawn_placed(space, placed.clone());
-            }
+        for space in Maps::open_shared(&rules, &mut self.commits.meta) {
+            self.fill_map(space);
+        }
+    }
+
+    /// Opens and fills the copies of private maps that someone has come to.
+    pub fn open_instances(&mut self) {
+        for space in self.maps.open_wanted(&self.rules, &mut self.commits.meta) {
+            self.fill_map(space);
+        }
+    }
+
+    fn fill_map(&mut self, space: Space) {
+        for placed in &self.rules.clone().map(space).placements {
+            self.spawn_placed(space, placed.clone());
         }
     }
 
@@ -248,11 +259,21 @@ impl Simulation {
 
     /// Brings an entity into play on this tick. If it `is_new`, its spawn hook has yet to run.
     pub fn add_entity(&mut self, space: Space, mut entity: LiveEntity, is_new: bool) {
-        let (zone, now) = (self.rules.zone_at(space, entity.body.ground()), self.now());
+        let (zone, now) =
+            (entity.zone_in(space, &self.rules, self.directory.is_clustered()), self.now());
         self.wait_for_session(&mut entity);
         match (self.is_remote(zone), is_new) {
             (false, true) => self.register(zone, &mut entity).spawns.push(entity),
             (false, false) => self.register(zone, &mut entity).arrivals.push(entity),
+            // Without a handoff state, its next world loads it, and so checks that its instance is still there.
+            (true, false) if space.instance != 0 => {
+                self.commits.cluster.records.push(entity.record(&self.rules, space));
+                self.send_away(
+                    zone,
+                    &entity,
+                    HandoffState { tick: now.back(1), contents: Raw::nil() },
+                );
+            }
             (true, _) => {
                 // A timer is saved, so the hook runs even if the handoff state is lost.
                 is_new.then(|| entity.delay_spawn(now));
@@ -318,12 +339,19 @@ impl Simulation {
             self.log.note(id, || Fact::Gone);
         }
         self.maps.track_character(id, None);
+        let contents = Raw::new(&pack::encode_compact(&(zone.space, &entity, progress)));
+        self.send_away(zone, &entity, HandoffState { tick: reached, contents });
+    }
+
+    fn send_away(&mut self, zone: ZoneKey, entity: &LiveEntity, handoff: HandoffState) {
+        let id = entity.id;
         if entity.controller.is_some() && self.directory.has_global_shard() {
             self.directory.remote_characters.insert(id);
         }
-        let contents = Raw::new(&pack::encode_compact(&(zone.space, &entity, progress)));
-        let handoff = HandoffState { tick: reached, contents };
-        changes.placements.push((id, Placement::Sent(self.rules.lease_of(zone), handoff)));
+        self.commits
+            .cluster
+            .placements
+            .push((id, Placement::Sent(self.rules.lease_of(zone), handoff)));
         self.commits.is_awaited = true;
     }
 

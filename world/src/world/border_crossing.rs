@@ -26,7 +26,7 @@ pub(super) fn move_to_next_zones(
         // If the zone is the same, it is the zone that changes worlds, and its bodies stay.
         match cluster.as_mut().filter(|_| is_remote && zone != report.zone) {
             // One that has gone through a portal has no motion, and cannot be rewound through that anyway.
-            Some(_) if entity.published.is_none() => {}
+            Some(_) if entity.published.is_none() || zone.space == sim.rules.nowhere() => {}
             Some(cluster) => {
                 let state = entity.public_state(&sim.rules);
                 cluster.borders.add_ghost(Ghost { zone, segment, state }, sim)

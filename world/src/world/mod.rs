@@ -121,6 +121,7 @@ impl World {
         if sim.directory.has_global_shard() {
             sim.populate_maps();
         }
+        sim.open_instances();
         for input in inputs {
             match input {
                 WorldInput::Message(session, message) => {
@@ -141,7 +142,8 @@ impl World {
             }
         }
         if sim.commits.is_checkpoint() {
-            sim.maps.close_unused(&sim.rules, &mut sim.commits.meta, &mut sim.zones);
+            let shards = sim.directory.count_shards();
+            sim.maps.close_unused(&sim.rules, shards, &mut sim.commits.meta, &mut sim.zones);
         }
         cluster.iter_mut().for_each(|cluster| cluster.apply_peer_updates(sessions, sim));
         sessions.run_commands(sim);
@@ -169,6 +171,7 @@ impl World {
             unix_time: *unix_time,
             names: directory.names.clone(),
             global,
+            instances: commits.meta.instances.clone(),
             throttle: zones.throttle,
             history: history.clone(),
             public: public.clone(),
@@ -200,7 +203,10 @@ impl World {
         }
 
         sessions.table.report_joined(sim);
-        cluster.iter_mut().for_each(|cluster| cluster.release_leases(sim));
+        if let Some(cluster) = cluster {
+            cluster.count_costs(&reports, &sessions.table, sim);
+            cluster.release_leases(sim);
+        }
         for report in reports {
             let cluster = cluster.as_deref_mut();
             move_to_next_zones(report, cluster, &mut sessions.table, sim);

@@ -60,7 +60,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
     work.save(entity);
     let rules = &*work.view.rules;
     // This is where a crossing is noticed. Everyone leaves a zone that is passing to another world.
-    if rules.zone_at(space, entity.body.ground()) != zone || work.evacuate {
+    if entity.zone_in(space, rules, work.options.is_clustered) != zone || work.evacuate {
         return false;
     }
     if entity.has_left_segment(now) {
@@ -76,7 +76,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
 /// Pairs an entity that has left the zone with the zone that it goes to.
 pub(super) fn cross_border(mut entity: LiveEntity, work: &mut TickWork) -> (ZoneKey, LiveEntity) {
     let space = entity.destination.take().map_or(work.batch.zone.space, |(space, _)| space);
-    let to = work.view.rules.zone_at(space, entity.body.ground());
+    let to = entity.zone_in(space, &work.view.rules, work.options.is_clustered);
     work.batch.changes.extend(work.options.is_clustered.then_some(Change::Left(entity.id, to)));
     (to, entity)
 }

@@ -106,6 +106,10 @@ pub(crate) struct ZoneReport {
     pub crossings: Vec<(ZoneKey, LiveEntity)>,
     pub outbox: Vec<Envelope>,
     pub ids_used: u64,
+    /// How many entities it has now, how many were awake, and how many handlers it ran.
+    pub entities: u64,
+    pub awake: u64,
+    pub handlers: u64,
     pub demand: CommandLoad,
     /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,

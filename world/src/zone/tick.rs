@@ -218,6 +218,7 @@ impl<H: EntityHost> Zone<H> {
         mut work: TickWork,
         before: Option<Arc<Vec<LiveEntity>>>,
     ) -> (Batch, ZoneReport) {
+        let awake = self.entities.count_awake() as u64;
         let left = self.entities.finish(|entity| move_or_leave(entity, &mut work));
         if work.options.checkpoint {
             self.entities.checkpoint(|entity| work.save(entity));
@@ -242,6 +243,9 @@ impl<H: EntityHost> Zone<H> {
             crossings,
             outbox: work.outbox,
             ids_used: work.quota.ids_used,
+            entities: self.entities.all().len() as u64,
+            awake,
+            handlers: work.handler_count,
             demand: CommandLoad { is_excessive, ..work.demand },
             charges: work.charges,
             facts: work.log.into_facts(),

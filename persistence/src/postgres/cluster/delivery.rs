@@ -1,8 +1,12 @@
 //! Decodes a [`StoreDelivery`] from rows of the SQL type `zonecast.part`, which come in any order.
 
+use std::collections::BTreeMap;
+
 use tokio_postgres::Row;
 use zonecast_protocol::account::{AccountId, TokenHash};
-use zonecast_protocol::cluster::{Arrival, CharacterEntry, GlobalShard, LeaseId, StoreDelivery};
+use zonecast_protocol::cluster::{
+    Arrival, CharacterEntry, GlobalShard, LeaseId, SavedInstance, StoreDelivery,
+};
 use zonecast_protocol::saved::{EnvelopeId, Meta};
 use zonecast_protocol::{EntityId, Tick, pack};
 
@@ -12,6 +16,7 @@ use crate::postgres::rows::{self, number, optional_number};
 pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
     let mut delivery = StoreDelivery::default();
     let (mut meta, mut accounts, mut characters) = (None, Vec::new(), Vec::new());
+    let mut instances = BTreeMap::<u64, Vec<SavedInstance>>::new();
     for part in parts {
         let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));
         match part.try_get("kind")? {
@@ -20,6 +25,7 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
                 delivery.last_envelope = optional_number(part, "id")?.map(EnvelopeId);
             }
             "lease" => delivery.granted.push(LeaseId(id()?)),
+            "instances" => _ = instances.insert(id()?, pack::decode(body()?)?),
             "arrival" => {
                 let handoff: Option<&[u8]> = part.try_get("extra")?;
                 delivery.arrivals.push(Arrival {
@@ -34,7 +40,13 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
             "meta" => {
                 let (epoch, tick) = (id()?, Tick(number(part, "number")?));
                 let id_limit = u64::from_be_bytes(sized(part.try_get("extra")?)?);
-                meta = Some(Meta { epoch, tick, id_limit, ..pack::decode(body()?)? });
+                meta = Some(Meta {
+                    epoch,
+                    tick,
+                    id_limit,
+                    instances: Default::default(),
+                    ..pack::decode(body()?)?
+                });
             }
             "account" => accounts.push((AccountId(id()?), pack::decode(body()?)?)),
             "character" => characters.push(CharacterEntry {
@@ -48,6 +60,7 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
         }
     }
     delivery.granted.sort();
+    delivery.instances = instances.into_values().flatten().collect();
     delivery.arrivals.sort_by_key(|arrival| arrival.record.id);
     delivery.retired.sort();
     delivery.envelopes.sort_by_key(|(id, _)| *id);

@@ -64,6 +64,7 @@ pub async fn add_node(
 fn membership(row: &Row) -> Result<Membership, Failure> {
     // Only a gateway can join before there is a world.
     let meta = rows::meta(row, Some(Meta::new("", 0, 0)))?.expect("it has a blank to go on");
+    let meta = Meta { instances: Default::default(), ..meta };
     Ok(Membership {
         node: ClusterNodeId(meta.epoch),
         slot: optional_number(row, "slot")?.unwrap_or(0),

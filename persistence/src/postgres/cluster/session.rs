@@ -53,7 +53,7 @@ impl ClusterSession {
         // The server gives up on a node that takes nothing it sends, even with nobody to expel that node.
         let lease_ms = candidate.lease.as_millis().clamp(1, i32::MAX as u128);
         let limit = format!("set tcp_user_timeout = {lease_ms}");
-        let commit = changes::statement("exchange", 9);
+        let commit = changes::statement("exchange", 11);
         let prepare = async |on: &PostgresConnection, sql| {
             on.with_timeout(TIMEOUT, on.client.prepare(sql)).await
         };
@@ -187,6 +187,7 @@ impl SessionState {
         let released: Vec<_> = transfers.releases.keys().map(|lease| lease.0 as i64).collect();
         let successors: Vec<_> = transfers.releases.values().map(|node| node.0 as i64).collect();
         let meta = transfers.meta.as_ref().map(pack::encode);
+        let (shards, lists) = changes::instance_columns(&transfers.instances);
         let parameters = changes.parameters_after(&[
             (&self.node, Type::INT8),
             (&(ID_BLOCK as i64), Type::INT8),
@@ -197,13 +198,15 @@ impl SessionState {
             (&successors, Type::INT8_ARRAY),
             (&meta, Type::BYTEA),
             (&transfers.wants_ids, Type::BOOL),
+            (&shards, Type::INT8_ARRAY),
+            (&lists, Type::BYTEA_ARRAY),
         ]);
         let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
         let call = self.exchanges.client.query(&self.exchange, &values);
         let parts = self.exchanges.with_timeout(self.time_limit(rows), call).await?;
         *lock(&self.database.receipt) = Some(Receipt { tick, ..self.receipt_template.clone() });
         let (bytes, commits) = &mut *lock(&self.committed);
-        *bytes += changes.bytes() + meta.as_ref().map_or(0, Vec::len) as u64;
+        *bytes += changes.bytes() + meta.iter().chain(&lists).map(Vec::len).sum::<usize>() as u64;
         *commits += 1;
         Ok(parts)
     }

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 use tokio_postgres::types::Type;
-use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::cluster::{LeaseId, SavedInstance};
 
 use super::membership;
 use crate::StoreError;
 use crate::postgres::client::{BULK_TIMEOUT, Failure, Parameter, PostgresConnection, TIMEOUT};
 use crate::postgres::database::Database;
-use crate::postgres::rows::optional_number;
-use crate::postgres::schema;
+use crate::postgres::rows::{self, optional_number};
+use crate::postgres::{changes, schema};
 use crate::system::lock;
 
 /// A holder that stalls or is cut off loses the lock with its connection. One that is only busy keeps it,
@@ -72,8 +72,15 @@ impl SetupLock {
         let leases: Vec<_> = leases.iter().map(|lease| lease.0 as i64).collect();
         let (connection, fingerprint) = (self.connection.clone(), self.fingerprint as i64);
         let work = async move {
-            let sql = "select zonecast.share_out($1, $2)";
-            let values: [Parameter; _] = [(&fingerprint, Type::INT8), (&leases, Type::INT8_ARRAY)];
+            let meta = rows::whole_meta(&connection).await?.unwrap_or_default();
+            let (shards, lists) = changes::instance_columns(&SavedInstance::by_shard(&meta));
+            let sql = "select zonecast.share_out($1, $2), zonecast.write_instances($3, $4)";
+            let values: [Parameter; _] = [
+                (&fingerprint, Type::INT8),
+                (&leases, Type::INT8_ARRAY),
+                (&shards, Type::INT8_ARRAY),
+                (&lists, Type::BYTEA_ARRAY),
+            ];
             connection.query(BULK_TIMEOUT, sql, &values).await?;
             connection.run(TIMEOUT, "select pg_advisory_unlock_all()").await
         };

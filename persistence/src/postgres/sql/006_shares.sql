@@ -1,6 +1,41 @@
--- Sharing matches out between worlds.
+-- Sharing matches and the copies of private maps out between worlds.
 
 create index on zonecast.letters (lease) where lease is not null;
+
+-- The copies of private maps that each shard has, which only its owner writes. While there are rows here,
+-- they replace the list in the meta.
+create table zonecast.instances (lease bigint primary key, list bytea not null) with (fillfactor = 40);
+
+-- A meta that no cluster commits has the whole list.
+create or replace function zonecast.replace_meta(
+    new_meta bytea, new_epoch bigint, new_tick bigint, new_id_limit bigint
+) returns void language plpgsql as $$
+begin
+    update zonecast.world set
+        meta = new_meta, epoch = greatest(epoch, new_epoch), tick = new_tick, id_limit = new_id_limit,
+        fingerprint = null;
+    delete from zonecast.seats where committed is not null;
+    delete from zonecast.instances;
+end $$;
+
+create function zonecast.write_instances(shards bigint[], lists bytea[]) returns void language sql as $$
+    insert into zonecast.instances select * from unnest(shards, lists)
+    on conflict (lease) do update set list = excluded.list
+$$;
+
+-- An exchange that also writes instances. `needed` has their shards.
+create function zonecast.exchange(
+    me bigint, id_block bigint, at_tick bigint, needed bigint[], departed bigint[], released bigint[],
+    heirs bigint[], new_meta bytea, wants_ids boolean, shards bigint[], lists bytea[], c zonecast.changes
+) returns setof zonecast.part language plpgsql as $$
+begin
+    if cardinality(shards) > 0 then
+        perform zonecast.take_seat(me);
+        perform zonecast.write_instances(shards, lists);
+    end if;
+    return query select * from zonecast.exchange(
+        me, id_block, at_tick, needed, departed, released, heirs, new_meta, wants_ids, c);
+end $$;
 
 -- What has become a world's. The caller has its seat.
 create or replace function zonecast.deliver(me bigint, wants_ids boolean, id_block bigint)
@@ -46,6 +81,9 @@ begin
     from zonecast.seats where node = me
     union all
     select 'lease', unnest(ids), null, null, null, null from granted
+    union all
+    select 'instances', lease, null, list, null, null
+    from zonecast.instances where lease = any ((select ids from granted)::bigint[])
     union all
     select 'arrival', id, lease, (select record from zonecast.records r where r.id = e.id), drift, parcel
     from (select * from handed union all select * from sent) e where not is_offline

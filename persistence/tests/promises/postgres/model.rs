@@ -15,7 +15,7 @@ use zonecast_persistence::{
 use zonecast_protocol::account::AccountId;
 use zonecast_protocol::cluster::{
     Candidate, ClusterNodeId, ClusterState, HandoffState, Heartbeat, LeaseId, Load, Membership,
-    Placement, Role, StoreDelivery,
+    Placement, Role, SavedInstance, StoreDelivery,
 };
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
@@ -24,13 +24,15 @@ use super::server::{Database, Session};
 use crate::support::*;
 
 const HOUR: Duration = Duration::from_secs(3_600);
-const LEASES: [LeaseId; 5] = [
+const LEASES: [LeaseId; 6] = [
     LeaseId::GLOBAL_SHARD,
     LeaseId::ROOMS,
+    SHARD,
     LeaseId(1 << 32),
     LeaseId(1 << 32 | 1),
     LeaseId(2 << 32),
 ];
+const SHARD: LeaseId = LeaseId(0x200);
 const UNLISTED: LeaseId = LeaseId(9 << 32);
 const STEPS: usize = 300;
 
@@ -48,7 +50,8 @@ fn postgres_answers_every_call_as_the_model_does() {
         }
         seen.append(&mut stores.seen);
     }
-    let all = "arrival expelled global shard handoff ids mail not the owner orphan retired";
+    let all =
+        "arrival expelled global shard handoff ids instances mail not the owner orphan retired";
     assert_eq!(Vec::from_iter(seen).join(" "), all, "the runs are too tame");
 }
 
@@ -79,7 +82,8 @@ impl BothStores {
     fn new(seed: u64) -> BothStores {
         let (database, mut random) = (Database::create(), Random::new(&[seed]));
         let (store, mut image) = (database.store(), Image::default());
-        let commit = random_commit(&mut random, 5, 20, 10);
+        let mut commit = random_commit(&mut random, 5, 20, 10);
+        commit.meta.instances = (1..200).map(|it| ("crypt".into(), it, Tick(it))).collect();
         image.apply(commit.clone());
         block_on(store.commit(commit)).unwrap();
         BothStores {
@@ -194,6 +198,7 @@ impl BothStores {
             ("arrival", !arrivals.is_empty()),
             ("handoff", arrivals.iter().any(|arrival| arrival.handoff.is_some())),
             ("global shard", global_shard.is_some()),
+            ("instances", !delivery.instances.is_empty()),
             ("retired", !retired.is_empty()),
             ("mail", !envelopes.is_empty()),
             ("orphan", !orphans.is_empty()),
@@ -283,6 +288,20 @@ impl BothStores {
         }
         if (has_global_shard || self.errs()) && self.random.chance(20) {
             commit.transfers.meta = Some(Meta { seed: self.steps, ..meta(tick + 99) });
+        }
+        if (leases.contains(&SHARD) || self.errs()) && self.random.chance(40) {
+            let (count, made) = (self.below(3), Tick(tick));
+            let copies = (self.steps..).filter(|&it| LeaseId::of_instance(it) == SHARD);
+            let copy = |instance| SavedInstance {
+                map: "cave".into(),
+                instance,
+                made,
+                kept_since: Some(made),
+            };
+            commit
+                .transfers
+                .instances
+                .insert(SHARD, copies.take(count as usize).map(copy).collect());
         }
         let heirs: Vec<_> = self.actors.keys().copied().chain([ClusterNodeId(1)]).collect();
         for lease in LEASES {

@@ -132,7 +132,7 @@ impl Cluster {
             return Ok(());
         }
         self.machines[index].is_draining.then(|| run.member().drain(now + DRAIN));
-        let (id, load) = (run.id, run.load);
+        let (id, load) = (run.id, run.load.clone());
         let cluster_state = self.store.heartbeat(id, run.member().heartbeat(load, now), now)?;
         (run.worlds, run.last_heartbeat) = (cluster_state.worlds().map(|it| it.id).collect(), now);
         run.member().apply_state(cluster_state, now, now);

@@ -85,6 +85,12 @@ impl Sim {
         self.holder(LeaseId::of_zone(ZoneKey { space: Space::default(), x, y }))
     }
 
+    /// The cost of the busiest world over the mean, as the heartbeats have it.
+    pub fn cost_ratio(&self) -> f64 {
+        let costs = Vec::from_iter(self.cluster_state().worlds().map(|it| it.load.cost));
+        (costs.iter().max().unwrap() * costs.len() as u64) as f64 / costs.iter().sum::<u64>() as f64
+    }
+
     /// Replays what every world has recorded, and returns how many ticks that was.
     pub fn verify_recordings(&self) -> Result<usize, Difference> {
         let machines = self.cluster.iter().flat_map(|cluster| &cluster.machines);

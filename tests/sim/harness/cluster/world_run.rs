@@ -139,7 +139,7 @@ impl WorldRun {
         for feed in outbox.feed {
             sim.truth.observe(&feed);
             if let Feed::End(end) = feed {
-                self.load = end.cluster_changes.as_ref().unwrap().load;
+                self.load = end.cluster_changes.as_ref().unwrap().load.clone();
             }
         }
         for (gateway, item) in outbox.to_gateways {
