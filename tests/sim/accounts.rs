@@ -2,6 +2,7 @@
 
 mod moderation;
 mod names;
+mod offline;
 
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::account::{

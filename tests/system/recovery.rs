@@ -35,26 +35,37 @@ async fn backed_up(flags: &str, dir: &str) -> (Site, Player) {
 }
 
 #[tokio::test]
-async fn a_damaged_store_is_refused_with_the_command_that_restores_the_newest_good_snapshot() {
+async fn a_damaged_store_mends_itself_or_names_the_command_that_does_and_what_that_loses() {
     let (site, ada) = backed_up("", "data/snapshots").await;
-    let names = snapshots(&site, "data/snapshots");
-    let [.., good, newest] = &names[..] else { panic!("{names:?}") };
-    for file in ["data/sled/db", &format!("data/snapshots/{newest}")] {
-        fs::File::options().write(true).open(site.path(file)).unwrap().set_len(100).unwrap();
-    }
-    let refused = site.run("serve --map blank:20").fails_naming(&["is damaged", good]);
-    let advice =
-        refused.log().split('`').find(|it| it.starts_with("snapshot restore")).unwrap().to_owned();
+    let spoil = |file: &str| {
+        fs::File::options().write(true).open(site.path(file)).unwrap().set_len(10).unwrap()
+    };
+    spoil("data/sled/db");
+    let mut server = site.serve("--map blank:20 --set snapshot.interval_s=0");
+    let mut ada = ada.again(&server).await;
+    assert!(ada.gold() == 70 && server.process.log().contains("rebuilding sled"));
+    let cy = Player::guest(&server, "Cy").await;
+    ada.give(cy.id(), 5).await;
+    server.process.stop(Signal::Terminate);
 
-    site.run(&advice).succeeds();
-    let server = site.serve("--map blank:20 --data NEW_DIR");
-    assert_eq!(ada.again(&server).await.gold(), 70);
+    let [names, journal] = ["data/snapshots", "data/journal"].map(|it| snapshots(&site, it));
+    let [.., good, newest] = &names[..] else { panic!("{names:?}") };
+    let base = journal.iter().find(|it| it.ends_with(".base")).unwrap();
+    ["sled/db", &format!("journal/{base}"), &format!("snapshots/{newest}")]
+        .iter()
+        .for_each(|it| spoil(&format!("data/{it}")));
+    let refused =
+        site.run("serve --map blank:20").fails_naming(&["is damaged", good, "loses nothing"]);
+    let advice =
+        refused.log().split('`').find(|it| it.starts_with("snapshot recover")).unwrap().to_owned();
+    assert_eq!(site.run(&format!("{advice} --json")).succeeds().json()["whole"], true);
+    assert_eq!(ada.again(&site.serve("--map blank:20")).await.gold(), 65);
 }
 
 #[tokio::test]
 async fn a_world_whose_store_has_vanished_is_not_replaced_by_an_empty_one() {
     let (site, _) = backed_up("--set snapshot.dir=backups", "backups").await;
-    fs::remove_dir_all(site.path("data/sled")).unwrap();
+    ["data/sled", "data/journal"].iter().for_each(|it| fs::remove_dir_all(site.path(it)).unwrap());
     fs::remove_file(site.path("data/seal")).unwrap();
     site.run("serve").fails_naming(&["no saved world", "recordings"]);
 

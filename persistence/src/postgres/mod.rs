@@ -13,6 +13,7 @@ mod client;
 mod cluster;
 mod cut;
 mod database;
+mod index;
 mod restore;
 mod rows;
 mod schema;

@@ -3,16 +3,18 @@
 use zonecast_protocol::saved::FORMAT;
 
 use super::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT, Url};
+use super::index;
 use crate::StoreError;
 
 /// A store's version is how many of these it has been through. Never change one that has been released.
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 7] = [
     include_str!("sql/001_tables.sql"),
     include_str!("sql/002_members.sql"),
     include_str!("sql/003_commits.sql"),
     include_str!("sql/004_exchange.sql"),
     include_str!("sql/005_receipts.sql"),
     include_str!("sql/006_shares.sql"),
+    include_str!("sql/007_indexes.sql"),
 ];
 const VERSION: u32 = MIGRATIONS.len() as u32;
 
@@ -48,6 +50,7 @@ pub async fn migrate(
     for migration in &MIGRATIONS[found.map_or(0, |(version, _)| version as usize)..] {
         connection.run(BULK_TIMEOUT, migration).await?;
     }
+    index::fill(&connection).await?;
     let finish =
         format!("update zonecast.version set schema = {VERSION}, format = {FORMAT}; commit");
     connection.run(TIMEOUT, &finish).await?;

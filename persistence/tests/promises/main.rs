@@ -2,6 +2,7 @@
 
 mod actor;
 mod damage;
+mod index;
 mod journal;
 mod postgres;
 mod recording;

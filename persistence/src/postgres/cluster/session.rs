@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, Statement};
 use zonecast_protocol::cluster::{
-    Candidate, ClusterNodeId, ClusterState, Heartbeat, ID_BLOCK, Membership, StoreDelivery,
+    Candidate, ClusterNodeId, ClusterState, Heartbeat, ID_BLOCK, Membership, Role, StoreDelivery,
 };
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::index::{IndexKey, IndexQuery, SavedIndex, Unreadable};
+use zonecast_protocol::saved::{Record, SavedEntry};
 use zonecast_protocol::{EntityId, pack};
 
 use super::lease_cache::{self, LeaseCache};
@@ -18,11 +20,11 @@ use super::{delivery, membership};
 use crate::postgres::changes::{self, RowChanges};
 use crate::postgres::client::{BULK_TIMEOUT, Failure, PostgresConnection, TIMEOUT};
 use crate::postgres::database::Database;
-use crate::postgres::{rows, schema};
+use crate::postgres::{index, rows, schema};
 use crate::system::lock;
 use crate::{Commit, Receipt, StoreError};
 
-/// A member's two connections: one for heartbeats, and one for all else. It never connects again, so after an
+/// A member's connections: one for heartbeats, one for commits, and for a world, one for lookups. It never connects again, so after an
 /// error, drop it and join with [`Candidate::former`]. Dropping it does not end the membership.
 pub struct ClusterSession(Arc<SessionState>);
 
@@ -35,6 +37,7 @@ struct SessionState {
     cluster_state: Statement,
     lease_cache: tokio::sync::Mutex<LeaseCache>,
     exchanges: PostgresConnection,
+    lookups: Option<PostgresConnection>,
     poll: Statement,
     exchange: Statement,
     committed: Mutex<(u64, u64)>,
@@ -50,10 +53,16 @@ impl ClusterSession {
         let exchanges = schema::open(&database.url).await?;
         let heartbeats = PostgresConnection::open_host(&database.url, exchanges.host).await?;
         exchanges.check_unpooled(&heartbeats).await?;
+        let lookups = match candidate.role {
+            Role::World => {
+                Some(PostgresConnection::open_host(&database.url, exchanges.host).await?)
+            }
+            Role::Gateway => None,
+        };
         // The server gives up on a node that takes nothing it sends, even with nobody to expel that node.
         let lease_ms = candidate.lease.as_millis().clamp(1, i32::MAX as u128);
         let limit = format!("set tcp_user_timeout = {lease_ms}");
-        let commit = changes::statement("exchange", 9);
+        let commit = changes::statement("exchange", 11);
         let prepare = async |on: &PostgresConnection, sql| {
             on.with_timeout(TIMEOUT, on.client.prepare(sql)).await
         };
@@ -87,6 +96,7 @@ impl ClusterSession {
             cluster_state,
             lease_cache,
             exchanges,
+            lookups,
             poll,
             exchange,
             committed,
@@ -136,11 +146,37 @@ impl ClusterSession {
     }
 }
 
+impl SavedIndex for ClusterSession {
+    fn find(&self, queries: &[IndexQuery]) -> Result<Vec<Vec<SavedEntry>>, Unreadable> {
+        let (state, queries) = (self.0.clone(), queries.to_vec());
+        self.look_up(async move { index::find(state.lookups()?, &queries).await })
+    }
+
+    fn count(&self, keys: RangeInclusive<IndexKey>) -> Result<usize, Unreadable> {
+        let state = self.0.clone();
+        self.look_up(async move { index::count(state.lookups()?, keys).await })
+    }
+}
+
+impl ClusterSession {
+    fn look_up<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>> + Send + 'static,
+    ) -> Result<T, Unreadable> {
+        self.0.database.start_call(work).wait().map_err(|error| {
+            tracing::warn!("cannot look a character or an account up: {error}");
+            self.0.exchanges.close();
+            Unreadable
+        })
+    }
+}
+
 impl Drop for ClusterSession {
     /// A call whose caller has gone would otherwise keep them open.
     fn drop(&mut self) {
         self.0.heartbeats.close();
         self.0.exchanges.close();
+        self.0.lookups.iter().for_each(PostgresConnection::close);
     }
 }
 
@@ -151,6 +187,12 @@ impl fmt::Debug for ClusterSession {
 }
 
 impl SessionState {
+    fn lookups(&self) -> Result<&PostgresConnection, Failure> {
+        self.lookups
+            .as_ref()
+            .ok_or_else(|| Failure::Refused("only a world looks anything up".into()))
+    }
+
     async fn heartbeat(&self, heartbeat: Heartbeat) -> Result<ClusterState, Failure> {
         let mut lease_cache = self.lease_cache.lock().await;
         let (clock_ns, load) = (heartbeat.clock.as_nanos() as i64, pack::encode(&heartbeat.load));
@@ -187,6 +229,7 @@ impl SessionState {
         let released: Vec<_> = transfers.releases.keys().map(|lease| lease.0 as i64).collect();
         let successors: Vec<_> = transfers.releases.values().map(|node| node.0 as i64).collect();
         let meta = transfers.meta.as_ref().map(pack::encode);
+        let (shards, lists) = changes::instance_columns(&transfers.instances);
         let parameters = changes.parameters_after(&[
             (&self.node, Type::INT8),
             (&(ID_BLOCK as i64), Type::INT8),
@@ -197,13 +240,15 @@ impl SessionState {
             (&successors, Type::INT8_ARRAY),
             (&meta, Type::BYTEA),
             (&transfers.wants_ids, Type::BOOL),
+            (&shards, Type::INT8_ARRAY),
+            (&lists, Type::BYTEA_ARRAY),
         ]);
         let values: Vec<_> = parameters.iter().map(|(value, _)| *value).collect();
         let call = self.exchanges.client.query(&self.exchange, &values);
         let parts = self.exchanges.with_timeout(self.time_limit(rows), call).await?;
         *lock(&self.database.receipt) = Some(Receipt { tick, ..self.receipt_template.clone() });
         let (bytes, commits) = &mut *lock(&self.committed);
-        *bytes += changes.bytes() + meta.as_ref().map_or(0, Vec::len) as u64;
+        *bytes += changes.bytes() + meta.iter().chain(&lists).map(Vec::len).sum::<usize>() as u64;
         *commits += 1;
         Ok(parts)
     }

@@ -1,0 +1,73 @@
+//! Characters and accounts that are only in the store.
+
+use zonecast::client::{Close, Options, Session, Status};
+use zonecast_protocol::Raw;
+use zonecast_protocol::TickRate;
+use zonecast_protocol::account::{AccountId, AccountToken, Identity, SavedAccount};
+use zonecast_world::AccountPolicy;
+
+use crate::harness::{Setup, Sim, Who, at, seconds};
+
+const DAY: u64 = 86_400;
+
+/// Starts the world again, as if it had run this much longer.
+fn pass(sim: &mut Sim, span_s: u64) {
+    sim.crash_world();
+    sim.disk.meta.as_mut().unwrap().tick.0 += TickRate::default().ticks(seconds(span_s));
+    sim.start_world().unwrap();
+}
+
+fn leave(sim: &mut Sim, who: Who) {
+    sim.log_out(who);
+    sim.run(seconds(15));
+}
+
+#[test]
+fn only_guests_who_have_been_away_too_long_are_deleted_and_only_if_the_operator_asks() {
+    for guest_life in [None, Some(seconds(30 * DAY))] {
+        let mut sim = Sim::new(Setup {
+            account_policy: AccountPolicy { guest_life, ..Default::default() },
+            ..Setup::default()
+        });
+        let players @ [away, registered, recent, _online] =
+            [10, 20, 30, 40].map(|x| sim.join(at(x, 10)));
+        let ids = players.map(|who| sim.id(who));
+        let name = sim.disk.entities[&ids[0]].character.clone().unwrap().name;
+        [away, registered].into_iter().for_each(|who| leave(&mut sim, who));
+        let key = sim.disk.entities[&ids[1]].character.as_ref().unwrap().token;
+        let (identity, tokens) = (
+            Identity::Jwt { subject: "bo".into() },
+            vec![AccountToken { token: key, until: None }],
+        );
+        sim.disk.accounts.insert(
+            AccountId(1),
+            SavedAccount { identity, tokens, characters: vec![key], ..Default::default() },
+        );
+        pass(&mut sim, 20 * DAY);
+        sim.run(seconds(5));
+        leave(&mut sim, recent);
+        pass(&mut sim, 11 * DAY);
+        sim.run(seconds(605));
+
+        assert_eq!(
+            ids.map(|id| sim.disk.entities.contains_key(&id)),
+            [guest_life.is_none(), true, true, true]
+        );
+        let namesake = sim.arrive(Session::new(Options::guest(&*name)));
+        sim.run(seconds(1));
+        assert_eq!(sim[namesake].status() == Status::Playing, guest_life.is_some());
+    }
+}
+
+#[test]
+fn a_character_that_no_longer_fits_the_game_is_turned_away_and_stays_saved() {
+    let mut sim = Sim::new(Setup::default());
+    let [ada, bo] = [10, 20].map(|x| sim.join(at(x, 10)));
+    let id = sim.id(ada);
+    leave(&mut sim, ada);
+    sim.disk.entities.get_mut(&id).unwrap().state = Raw::of(&serde_json::json!({ "gold": "much" }));
+    let (saved, again) = (sim.disk.entities[&id].clone(), sim.twin(ada));
+    sim.run(seconds(2));
+    assert_eq!(sim.players[again.0].closed_with.as_ref().map(|it| it.code), Some(Close::BUSY));
+    assert_eq!((&sim.disk.entities[&id], sim[bo].status()), (&saved, Status::Playing));
+}
