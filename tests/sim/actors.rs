@@ -90,7 +90,7 @@ fn split(feed: Vec<Feed>) -> (Vec<Arc<Batch>>, Vec<Arc<TickEnd>>) {
 }
 
 fn run_inline(setup: &Setup) -> Vec<Feed> {
-    let mut world = InlineWorld::new(open(setup, &setup.disk).unwrap().1);
+    let mut world = InlineWorld::new(open(setup, &setup.disk).unwrap().1.world);
     (1..=TICKS).flat_map(|tick| world.tick(inputs(tick), Timing::default())).collect()
 }
 
@@ -98,7 +98,7 @@ fn run_on_threads(setup: &Setup, threads: usize) -> Vec<Feed> {
     System::new().block_on(async {
         let ((sender, mut receiver), inbox) = (mpsc::unbounded_channel(), Inbox::default());
         let arbiters = (0..threads).map(|_| Arbiter::new().handle()).collect();
-        let world = open(setup, &setup.disk).unwrap().1;
+        let world = open(setup, &setup.disk).unwrap().1.world;
         let waiting = inbox.clone();
         let deliver = move |tick| inputs(tick).into_iter().for_each(|input| waiting.deliver(input));
         deliver(1);
@@ -206,7 +206,7 @@ fn the_watchdog_names_a_handler_that_hangs() {
     let held = BLOCKER.lock();
     let hang = System::new().block_on(async {
         let (give_up, given_up) = oneshot::channel();
-        let world = open(&setup, &setup.disk).unwrap().1;
+        let world = open(&setup, &setup.disk).unwrap().1.world;
         let world = WorldActor::new(
             world,
             Default::default(),

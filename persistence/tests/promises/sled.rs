@@ -57,7 +57,7 @@ fn large_values_make_no_blob_files() {
     let (dir, mut model) = (tempdir().unwrap(), Model::default());
     let limits = JournalLimits { checkpoint_bytes: 1, ..JournalLimits::default() };
     let store = SledStore::open(dir.path()).unwrap().with_limits(limits);
-    for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095, 300].into_iter().enumerate() {
+    for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095, 900].into_iter().enumerate() {
         model.commit(&store, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
         store.finish_checkpoint();
         assert!(contents(&store) == model.entries());
@@ -98,7 +98,7 @@ fn checkpoints_change_nothing_that_a_reader_sees_and_keep_the_journal_small() {
         assert!(tick % 20 != 0 || contents(&store) == model.entries(), "tick {tick}");
     }
     assert!(read == at_cut);
-    drop(store);
+    drop((store, cut));
     // All those commits took 2 MB.
     assert!(size_of_files(&dir.path().join("journal")) < 400_000);
     assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
