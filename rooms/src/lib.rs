@@ -4,6 +4,9 @@
 //! groups their players, and opens a room for each match. When a match ends, its room answers all its tickets in
 //! one commit, and the players are told only once that is on disk. So a match pays exactly once.
 //!
+//! In a cluster, one world does the matchmaking and every world hosts matches. What they tell each other is saved
+//! as tickets too.
+//!
 //! | Folder | What is in it |
 //! | --- | --- |
 //! | `game` | The builders and traits with which a game describes its rooms |

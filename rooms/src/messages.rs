@@ -1,8 +1,8 @@
 //! What the lobby is configured with, what goes into it, and what comes out.
 
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::room::LobbyMessage;
 use zonecast_protocol::room::recording::Recording;
+use zonecast_protocol::room::{LobbyMessage, TicketUpdate};
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, GatewayId, Raw, SessionKey};
 
@@ -25,6 +25,8 @@ pub struct LobbyConfig {
 /// A message to the rooms, from the world or a gateway.
 #[derive(Debug)]
 pub enum LobbyInput {
+    /// The world is one of a cluster. This comes first, if at all.
+    JoinedCluster,
     /// What the world tells its observers.
     Feed(Feed),
     /// A message about one session.
@@ -42,6 +44,8 @@ pub enum Output {
     Send(SessionKey, Raw),
     /// Give the world these answers to tickets, all together.
     Results(Vec<(EnvelopeId, Option<Raw>)>),
+    /// Give a cluster's world these changes to its tickets.
+    Tickets(Box<TicketUpdate>),
     /// Give this character this mail, if it is online.
     Signal(EntityId, Raw),
     /// Keep this.

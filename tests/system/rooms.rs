@@ -1,5 +1,8 @@
 //! The demo's matches, with real processes.
 
+#[path = "cluster/matches.rs"]
+mod cluster_matches;
+
 use std::fs;
 use std::time::Duration;
 

@@ -10,6 +10,7 @@ use zonecast_protocol::changes::Private;
 use zonecast_protocol::cluster::{ClusterNodeId, WorldRoles};
 use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{SessionMessage, ToGateway, ToWorld, WorldInfo, WorldUpdate};
+use zonecast_protocol::room::FromRoom;
 use zonecast_protocol::{SessionId, Tick};
 
 use super::entity_owners::{ChangeOrigin, EntityOwners};
@@ -55,6 +56,11 @@ impl LinkedCluster {
         self.links.merger.link(node);
         if let Some(watch) = self.watches.subscribe_all() {
             self.links.send(node, watch);
+        }
+        for (&id, session) in &self.sessions.by_id {
+            if let Some(logged_in) = session.logged_in.clone() {
+                self.links.send(node, ToWorld::Session(id, SessionMessage::Room(logged_in)));
+            }
         }
     }
 
@@ -115,7 +121,12 @@ impl LinkedCluster {
                 self.watches.set_netcode(netcode);
                 self.links.outputs.push(RouterOutput::Netcode(netcode));
             }
-            ToGateway::Rooms(messages) => self.links.outputs.push(RouterOutput::Rooms(messages)),
+            ToGateway::Rooms(messages) => {
+                for (id, _) in messages.iter().filter(|(_, it)| FromRoom::is_offer(it.bytes())) {
+                    self.sessions.by_id.entry(*id).and_modify(|it| it.match_host = Some(node));
+                }
+                self.links.outputs.push(RouterOutput::Rooms(messages));
+            }
             ToGateway::Http(number, response) => {
                 self.links.outputs.push(RouterOutput::Http(number, response))
             }
@@ -158,7 +169,7 @@ impl LinkedCluster {
         }
     }
 
-    /// If a role has passed to another world, that one is sent what it needs to take over.
+    /// If the global shard has passed to another world, that one is sent the logins that wait for it.
     fn set_roles(&mut self, node: ClusterNodeId, roles: WorldRoles, now: Duration) {
         let LinkedCluster { links, sessions, .. } = self;
         if links.global_shard.is_claimed_by(node) && !roles.global_shard {
@@ -166,14 +177,7 @@ impl LinkedCluster {
         }
         links.global_shard.set(node, roles.global_shard);
         sessions.send_unsent(links, now);
-        let before = links.rooms.holder();
         links.rooms.set(node, roles.rooms);
-        let Some(rooms) = links.rooms.holder().filter(|&it| Some(it) != before) else { return };
-        for (&id, session) in &sessions.by_id {
-            if let Some(logged_in) = session.logged_in.clone() {
-                links.send(rooms, ToWorld::Session(id, SessionMessage::Room(logged_in)));
-            }
-        }
     }
 
     pub fn check_timeouts(&mut self, now: Duration) {
@@ -194,9 +198,7 @@ impl LinkedCluster {
     fn announce_watches(&mut self) {
         let (added, removed) = self.watches.take_changes();
         if !(added.is_empty() && removed.is_empty()) {
-            let watch = ToWorld::Watch(added, removed);
-            let copies = self.links.open.keys().map(|&it| RouterOutput::ToWorld(it, watch.clone()));
-            self.links.outputs.extend(copies);
+            self.links.send_where(&ToWorld::Watch(added, removed), |_| true);
         }
     }
 

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::http::HttpResponse;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldInfo, WorldUpdate};
+use zonecast_protocol::room::ToRoom;
+use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, SessionId, Tick};
 
 use super::tick_merger::TickMerger;
@@ -41,6 +43,7 @@ pub(super) struct Links {
     /// The last tick on each world's disk. It outlasts a link by a tick, so that its last report counts.
     pub durable: BTreeMap<ClusterNodeId, Tick>,
     pub global_shard: RoleHolder,
+    /// Matchmaking. The matches themselves run on any world.
     pub rooms: RoleHolder,
     pub outputs: Vec<RouterOutput>,
 }
@@ -48,6 +51,32 @@ pub(super) struct Links {
 impl Links {
     pub fn send(&mut self, node: ClusterNodeId, message: ToWorld) {
         self.outputs.push(RouterOutput::ToWorld(node, message));
+    }
+
+    /// Sends a message to each linked world that `is_for` picks.
+    pub fn send_where(&mut self, message: &ToWorld, is_for: impl Fn(ClusterNodeId) -> bool) {
+        let nodes = self.open.keys().filter(|&&node| is_for(node));
+        self.outputs.extend(nodes.map(|&node| RouterOutput::ToWorld(node, message.clone())));
+    }
+
+    /// The worlds that a client's message to the rooms is for. It is lost if they are away: the client is
+    /// sent its state when they are back, and repeats itself.
+    pub fn lobbies_for(
+        &self,
+        message: &ToRoom,
+        match_host: Option<ClusterNodeId>,
+    ) -> [Option<ClusterNodeId>; 2] {
+        let linked = |node: Option<_>| node.filter(|node| self.open.contains_key(node));
+        let (matchmaker, match_host) = (self.rooms.holder(), linked(match_host));
+        match message {
+            // Either may be away, and only matchmaking knows of a room that has yet to be offered.
+            ToRoom::Leave => [matchmaker, match_host.filter(|_| match_host != matchmaker)],
+            ToRoom::Seen | ToRoom::Decline(_) => [matchmaker, None],
+            ToRoom::Recording(name) => {
+                [linked(Recording::epoch_in(name).map(ClusterNodeId)).or(matchmaker), None]
+            }
+            _ => [match_host, None],
+        }
     }
 }
 

@@ -35,6 +35,8 @@ pub(super) struct RoutedSession {
     pub character: Option<EntityId>,
     /// What it last told the rooms of its welcome.
     pub logged_in: Option<LobbyMessage>,
+    /// The world that last offered it a room.
+    pub match_host: Option<ClusterNodeId>,
     pub tracker: CharacterTracker,
     /// The world that its login or account request went to, until any world answers.
     asked: Option<ClusterNodeId>,

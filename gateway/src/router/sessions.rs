@@ -59,13 +59,14 @@ impl RoutedSessions {
             // It has been closed or restarted, and its worker does not know yet.
             (_, None) | (Admitted { .. }, _) => {}
             (Leave, _) => self.end(id, links),
-            (Room(lobby_message), Some(session)) => {
-                if let LobbyMessage::LoggedIn(..) = lobby_message {
-                    session.logged_in = Some(lobby_message.clone());
-                }
-                // Any other can be lost: the next rooms send the client its state, and it repeats itself.
-                if let Some(rooms) = links.rooms.holder() {
-                    links.send(rooms, ToWorld::Session(id, message));
+            // Any world may come to run its match.
+            (Room(logged_in @ LobbyMessage::LoggedIn(..)), Some(session)) => {
+                session.logged_in = Some(logged_in.clone());
+                links.send_where(&ToWorld::Session(id, message), |_| true);
+            }
+            (Room(LobbyMessage::FromClient(to_room)), Some(session)) => {
+                for node in links.lobbies_for(to_room, session.match_host).into_iter().flatten() {
+                    links.send(node, ToWorld::Session(id, message.clone()));
                 }
             }
             (Input(_) | Command(_), Some(session)) => {
@@ -150,11 +151,9 @@ impl RoutedSessions {
             return;
         }
         let (world, leave) = (session.tracker.world(), ToWorld::Session(id, SessionMessage::Leave));
-        let may_know = |&&node: &&ClusterNodeId| {
-            world.is_none_or(|at| at == node) || links.rooms.is_claimed_by(node)
-        };
-        let nodes = links.open.keys().filter(may_know);
-        links.outputs.extend(nodes.map(|&node| RouterOutput::ToWorld(node, leave.clone())));
+        links.send_where(&leave, |node| {
+            session.logged_in.is_some() || world.is_none_or(|at| at == node)
+        });
     }
 
     fn restart(&mut self, id: SessionId, links: &mut Links) {

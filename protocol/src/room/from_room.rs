@@ -243,6 +243,11 @@ impl FromRoom {
         }
     }
 
+    /// Whether these are the bytes of an offer. It reads only the first few.
+    pub fn is_offer(message: &[u8]) -> bool {
+        message.starts_with(b"\x93\xa1r\xa5offer")
+    }
+
     /// Reads what follows the mark; `None` if it is of a type that this version does not know.
     pub(crate) fn take(mut parts: Elements<'_>) -> Result<Option<FromRoom>, PackError> {
         let verb = parts.raw()?;

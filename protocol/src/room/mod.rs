@@ -9,7 +9,7 @@ mod logic;
 pub mod recording;
 mod to_room;
 
-pub use booking::{BookingRequest, BookingTicket};
+pub use booking::{BookingRequest, BookingTicket, HostingStep, LastMessages, TicketUpdate};
 pub use difference::differences;
 pub use events::{FrameEvent, FrameRun};
 pub use from_room::{

@@ -107,6 +107,16 @@ fn take_run<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FrameRun, D::E
 }
 
 impl Recording {
+    /// What games and files call a match: the epoch of the world that runs it, and its number there.
+    pub fn name(epoch: u64, number: u64) -> String {
+        format!("{epoch}-{number}")
+    }
+
+    /// The epoch in such a name.
+    pub fn epoch_in(name: &str) -> Option<u64> {
+        name.split_once('-')?.0.parse().ok()
+    }
+
     /// The file's bytes.
     pub fn encode(&self) -> Vec<u8> {
         let body = pack::encode(self);

@@ -69,7 +69,11 @@ impl RoomHost {
     pub fn send_input(&self, input: LobbyInput) {
         match &input {
             LobbyInput::Feed(Feed::Zone(_)) => return,
-            LobbyInput::Feed(Feed::End(end)) if end.envelopes.is_empty() => return,
+            LobbyInput::Feed(Feed::End(end))
+                if end.envelopes.is_empty() && end.cluster_changes.is_none() =>
+            {
+                return;
+            }
             LobbyInput::Message(session, LobbyMessage::FromClient(_))
                 if self.backlog.inputs.load(Relaxed) >= MAX_BACKLOG =>
             {

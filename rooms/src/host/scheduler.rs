@@ -55,11 +55,16 @@ impl RoomScheduler {
     }
 
     fn run_room(&mut self, id: RoomId, input: Option<(EntityId, RoomInput)>, now: Duration) {
+        self.with_room(id, now, |room| room.run(input, now));
+    }
+
+    /// Has a room act, and carries out what follows.
+    fn with_room(&mut self, id: RoomId, now: Duration, act: impl FnOnce(&mut HostedMatch)) {
         let Some(room) = self.rooms.get_mut(&id) else { return };
         if let Some(due) = room.due() {
             self.timers.remove(&(due, id));
         }
-        room.run(input, now);
+        act(room);
         self.timers.extend(room.due().map(|due| (due, id)));
         for effect in room.effects() {
             match effect {
@@ -72,8 +77,8 @@ impl RoomScheduler {
     }
 
     fn apply_effects(&mut self, now: Duration) {
-        while !self.lobby.effects.is_empty() {
-            for effect in std::mem::take(&mut self.lobby.effects) {
+        while let Some(effects) = self.lobby.take_effects() {
+            for effect in effects {
                 match effect {
                     LobbyEffect::Open(id, room) => {
                         self.timers.extend(room.due().map(|due| (due, id)));
@@ -82,6 +87,7 @@ impl RoomScheduler {
                     LobbyEffect::Send(room, id, input) => {
                         self.run_room(room, Some((id, input)), now)
                     }
+                    LobbyEffect::Interrupt(id) => self.with_room(id, now, HostedMatch::interrupt),
                     LobbyEffect::Forget(id) => _ = self.rooms.remove(&id),
                     LobbyEffect::Output(output) => self.outputs.push(output),
                 }

@@ -35,6 +35,13 @@ impl Logins {
         self.characters.get(&session).copied()
     }
 
+    /// Everyone who is logged in, in a stable order.
+    pub fn characters(&self) -> Vec<EntityId> {
+        let mut characters: Vec<_> = self.sessions.keys().copied().collect();
+        characters.sort();
+        characters
+    }
+
     /// The sessions on one gateway, in a stable order.
     pub fn on_gateway(&self, gateway: GatewayId) -> Vec<SessionKey> {
         let mut sessions: Vec<_> =

@@ -4,9 +4,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_protocol::EntityId;
 use zonecast_protocol::room::{Cause, Invitation, MatchPlayer};
 use zonecast_protocol::saved::EnvelopeId;
+use zonecast_protocol::{EntityId, Raw};
 
 use crate::game::kind::RoomSpec;
 
@@ -26,6 +26,8 @@ pub(crate) enum PoolId {
 pub(super) struct WaitingPlayer {
     pub ticket: EnvelopeId,
     pub player: MatchPlayer,
+    /// Its mail if there is no result.
+    pub otherwise: Option<Raw>,
     since: Duration,
     seen_at: Duration,
 }
@@ -70,9 +72,15 @@ impl Pool {
         Some(Invitation::new(self.kind.name.clone(), host, left.as_millis() as u32))
     }
 
-    pub fn add(&mut self, ticket: EnvelopeId, player: MatchPlayer, now: Duration) {
+    pub fn add(
+        &mut self,
+        ticket: EnvelopeId,
+        player: MatchPlayer,
+        otherwise: Option<Raw>,
+        now: Duration,
+    ) {
         self.invited.retain(|guest| *guest != player.id);
-        self.waiting.push(WaitingPlayer { ticket, player, since: now, seen_at: now });
+        self.waiting.push(WaitingPlayer { ticket, player, otherwise, since: now, seen_at: now });
     }
 
     /// Stops waiting for a guest, and says whether it was invited.
@@ -88,8 +96,10 @@ impl Pool {
         self.waiting.extract_if(.., |waiter| waiter.player.id == id).next()
     }
 
+    /// Without `may_start`, there is nowhere to run a match just now, and those who have one wait.
     pub fn find_matches(
         &mut self,
+        may_start: bool,
         is_here: impl Fn(EntityId) -> bool,
         now: Duration,
     ) -> PoolOutcome {
@@ -106,24 +116,28 @@ impl Pool {
         let RoomSpec { fewest, most, gather, .. } = *self.kind;
         if let PoolId::Host(host) = self.pool_id {
             let has_host = self.waiting.first().is_some_and(|it| it.player.id == host);
-            if !has_host
+            let is_due = !has_host
                 || self.invited.is_empty()
-                || self.waiting.len() == most
-                || now >= self.opened + INVITATION
-            {
-                let all = std::mem::take(&mut self.waiting);
-                let cause = if has_host { self.cause_if_too_few } else { Cause::Withdrawn };
-                match has_host && all.len() >= fewest {
-                    true => outcome.matches.push(all),
-                    false => outcome.turned_away.extend(all.into_iter().map(|it| (it, cause))),
+                || self.waiting.len() >= most
+                || now >= self.opened + INVITATION;
+            let is_enough = has_host && self.waiting.len() >= fewest;
+            if is_due && (may_start || !is_enough) {
+                if is_enough {
+                    outcome
+                        .matches
+                        .push(self.waiting.drain(..most.min(self.waiting.len())).collect());
                 }
+                let cause =
+                    if has_host && !is_enough { self.cause_if_too_few } else { Cause::Withdrawn };
+                outcome.turned_away.extend(self.waiting.drain(..).map(|it| (it, cause)));
             }
             return outcome;
         }
         loop {
             let ready: Vec<_> = self.waiting.iter().filter(|it| is_here(it)).take(most).collect();
-            if ready.len() < most
-                && (ready.len() < fewest || now.saturating_sub(ready[0].since) < gather)
+            if !may_start
+                || ready.len() < most
+                    && (ready.len() < fewest || now.saturating_sub(ready[0].since) < gather)
             {
                 return outcome;
             }

@@ -43,3 +43,9 @@ pub(crate) struct Decision {
     /// The players' copy of the recording.
     pub copy: Option<Vec<u8>>,
 }
+
+impl Decision {
+    pub fn final_message(&self, member: EntityId) -> Option<&Raw> {
+        self.final_messages.iter().find(|(to, _)| *to == member).map(|(_, message)| message)
+    }
+}

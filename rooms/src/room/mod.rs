@@ -145,6 +145,14 @@ impl HostedMatch {
         }
     }
 
+    /// Closes it at once, since its tickets have gone to another world. What was played is still recorded.
+    pub fn interrupt(&mut self) {
+        if !self.is_decided() {
+            self.recording.reason = Reason::Interrupted;
+        }
+        self.close();
+    }
+
     fn is_decided(&self) -> bool {
         matches!(self.stage, MatchStage::Closing { .. } | MatchStage::Closed)
     }

@@ -54,7 +54,11 @@ enum RunPhase {
 impl Node {
     /// For a world that has yet to tick. A game without rooms runs no lobby.
     pub fn new(is_clustered: bool, has_rooms: bool) -> Node {
-        Node { is_clustered, has_rooms, ..Node::default() }
+        let mut node = Node { is_clustered, has_rooms, ..Node::default() };
+        if is_clustered {
+            node.send_to_lobby(LobbyInput::JoinedCluster);
+        }
+        node
     }
 
     /// The next thing to do. Call it after every event, until there is none.
@@ -202,6 +206,9 @@ impl Node {
                 }
                 RoomOutput::Results(results) => {
                     Effect::World(WorldInput::Mail(MailInput::Results(results)))
+                }
+                RoomOutput::Tickets(update) => {
+                    Effect::World(WorldInput::Mail(MailInput::Tickets(update)))
                 }
                 RoomOutput::Signal(to, mail) => {
                     Effect::World(WorldInput::Mail(MailInput::Signal(to, mail)))

@@ -62,13 +62,15 @@ pub struct Player {
     gold: u32,
     #[state(owner)]
     mail: Vec<String>,
+    #[state(owner)]
+    bookings: u32,
 }
 
 impl Character for Player {
     type Command = Order;
 
     fn new(_: &str) -> Player {
-        Player { gold: PURSE, mail: Vec::new() }
+        Player { gold: PURSE, mail: Vec::new(), bookings: 0 }
     }
 
     fn on_command(&mut self, order: Order, ctx: &mut Context<Mail>) -> Outcome {
@@ -90,7 +92,8 @@ impl Character for Player {
                 return Ok(());
             }
         };
-        self.gold -= STAKE;
+        self.gold = self.gold.checked_sub(STAKE).ok_or("too poor")?;
+        self.bookings += 1;
         ctx.book(booking, Mail::Refund);
         Ok(())
     }

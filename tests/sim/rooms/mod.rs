@@ -2,6 +2,9 @@
 
 mod absence;
 mod booking;
+mod cluster;
+mod cluster_chaos;
+mod cluster_sim;
 mod desyncs;
 pub mod game;
 pub mod match_sim;

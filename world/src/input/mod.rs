@@ -93,6 +93,8 @@ pub enum MailInput {
     Results(Vec<(EnvelopeId, Option<Raw>)>),
     /// An operator replaces an undelivered message, or drops it.
     Settle(EnvelopeId, Option<Box<Envelope>>),
+    /// In a cluster, the rooms pass tickets on or answer them, all in one commit.
+    Tickets(Box<zonecast_protocol::room::TicketUpdate>),
 }
 
 /// An input for one zone or for all.

@@ -3,6 +3,7 @@
 mod bounce;
 mod mailbox;
 mod queue;
+mod tickets;
 
 pub(crate) use self::bounce::{answer, bounce, refund_mail};
 pub(crate) use self::queue::{EntityLocation, MailQueue};

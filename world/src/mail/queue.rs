@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{LeaseId, SLOTS};
 use zonecast_protocol::downstream::Verdict;
+use zonecast_protocol::room::TicketUpdate;
 use zonecast_protocol::saved::{
     ComesBack, Envelope, EnvelopeId, MailDetails, MailStage, ReplyTo, Returned, Topic,
 };
@@ -14,6 +15,7 @@ use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey};
 
 use super::bounce::{bounce, refund_mail};
 use super::mailbox::Mailbox;
+use super::tickets::{mark_as_taken, release_if_interrupted};
 use crate::handler::OUTSIDE;
 use crate::input::MailInput;
 use crate::limits::{MAX_REQUESTS, REQUEST_SHARE};
@@ -83,7 +85,7 @@ impl MailQueue {
 
     /// Returns whether someone waits for this to reach the disk.
     pub fn apply(&mut self, input: MailInput, epoch: u64) -> bool {
-        let is_awaited = matches!(input, MailInput::Results(_));
+        let is_awaited = matches!(input, MailInput::Results(_) | MailInput::Tickets(_));
         match input {
             MailInput::Send(to, mail) => self.send_from_outside(to, MailStage::Outward, mail),
             MailInput::Signal(to, mail) => self.send_from_outside(to, MailStage::Signal, mail),
@@ -105,8 +107,22 @@ impl MailQueue {
             MailInput::Answer(request, mail) => self.answer(request, Some(mail)),
             MailInput::Results(all) => all.into_iter().for_each(|(id, it)| self.answer(id, it)),
             MailInput::Settle(id, envelope) => self.settle(id, envelope.map(|it| *it)),
+            MailInput::Tickets(update) => self.update_tickets(*update),
         }
         is_awaited
+    }
+
+    fn update_tickets(&mut self, TicketUpdate { removed, added, answers }: TicketUpdate) {
+        let mut named = removed.iter().chain(answers.iter().map(|(id, _)| id));
+        if !named.all(|id| self.requests.contains_key(id)) {
+            return;
+        }
+        for id in removed {
+            self.requests.remove(&id);
+            self.changes.push((id, None));
+        }
+        added.into_iter().for_each(|ticket| self.send(ticket));
+        answers.into_iter().for_each(|(id, mail)| self.answer(id, mail));
     }
 
     /// Replaces a request with its answer, in one commit. A ticket that has none is replaced with its refund.
@@ -245,12 +261,17 @@ impl MailQueue {
         let (signals, saved): (Envelopes, Envelopes) =
             foreign.partition(|(_, it)| it.stage == MailStage::Signal);
         let mut gone: BTreeSet<_> = saved.into_iter().map(|(id, _)| id).collect();
-        for (id, envelope) in &self.changes {
-            let is_foreign = |it: &Envelope| LeaseId::of_envelope(it).is_some() && !is_own(it);
-            if envelope.as_ref().is_some_and(is_foreign)
-                && (self.requests.remove(id).is_some() || self.undelivered.remove(id))
-            {
-                gone.insert(*id);
+        for (id, envelope) in &mut self.changes {
+            let Some(envelope) = envelope.as_mut().filter(|it| LeaseId::of_envelope(it).is_some())
+            else {
+                continue;
+            };
+            if !is_own(envelope) {
+                if self.requests.remove(id).is_some() || self.undelivered.remove(id) {
+                    gone.insert(*id);
+                }
+            } else if envelope.match_host().is_some() {
+                mark_as_taken(envelope);
             }
         }
         let posted = self.changes.extract_if(.., |(id, _)| gone.contains(id));
@@ -293,11 +314,19 @@ impl MailQueue {
         !self.outbox.sent.is_empty() || !self.outbox.taken_back.is_empty()
     }
 
-    /// Answers those of the tickets that have just been imported whose matches ended with the world that ran them.
+    /// Refunds those of the tickets that have just been imported whose matches ended with the world that ran
+    /// them, and tells matchmaking. The lobby goes on from the others.
     pub fn take_over_tickets(&mut self, tickets: Vec<EnvelopeId>, granted: &[LeaseId]) {
-        for ticket in tickets.into_iter().filter(|_| granted.contains(&LeaseId::ROOMS)) {
-            self.changes.retain(|(id, _)| *id != ticket);
-            self.answer(ticket, None);
+        for id in tickets {
+            let ticket = &self.requests[&id];
+            let is_granted = |host| granted.contains(&LeaseId::of_match_host(host));
+            if ticket.match_host().is_some_and(is_granted)
+                && let Some(released) = release_if_interrupted(ticket)
+            {
+                self.send(released);
+                self.changes.retain(|(other, _)| *other != id);
+                self.answer(id, None);
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use zonecast_protocol::close::Close;
 use zonecast_protocol::link::WorkerStatus;
-use zonecast_protocol::room::LobbyMessage;
+use zonecast_protocol::room::{FromRoom, LobbyMessage, MatchOffer, Pace, ToRoom};
 
 use super::*;
 
@@ -120,7 +120,7 @@ fn a_leave_follows_the_character_wherever_it_turns_up() {
     let mut rig = Rig::playing();
     rig.gateway.disconnect(CLIENT);
     rig.settle();
-    assert_eq!(rig.asked(is_leave), [A, C]);
+    assert_eq!(rig.asked(is_leave), WORLDS);
     rig.say(B, [located(2, 1, 0)]);
     rig.step();
     assert_eq!(rig.asked(is_leave), [B]);
@@ -131,20 +131,50 @@ fn any_world_can_close_a_session() {
     let mut rig = Rig::playing();
     rig.say(B, [Private::Closed(Close::new(Close::KICKED, ""))]);
     rig.step();
-    assert_eq!((rig.told(), rig.asked(is_leave)), (vec![Told::Closed(Close::KICKED)], vec![A, C]));
+    assert_eq!(
+        (rig.told(), rig.asked(is_leave)),
+        (vec![Told::Closed(Close::KICKED)], WORLDS.into())
+    );
 }
 
 #[test]
-fn rooms_that_move_or_are_linked_again_hear_who_is_here() {
+fn a_world_that_is_linked_hears_who_is_here() {
     let is_here =
         |it: &SessionMessage| matches!(it, SessionMessage::Room(LobbyMessage::LoggedIn(ME, _)));
     let mut rig = Rig::playing();
     rig.roles(C, true, true);
     assert_eq!(rig.asked(is_here), []);
-    rig.link(C, 1);
-    rig.roles(C, false, true);
-    rig.roles(B, false, true);
-    assert_eq!(rig.asked(is_here), [C, B]);
+    rig.link(B, 1);
+    assert_eq!(rig.asked(is_here), [B]);
+}
+
+#[test]
+fn a_message_for_the_rooms_goes_to_matchmaking_or_to_the_world_that_runs_the_match() {
+    let mut rig = Rig::new();
+    rig.hello();
+    let Some(&(_, ToWorld::Session(session, _))) = rig.sent.last() else { panic!("no login") };
+    rig.attach(A);
+    rig.publish(A, 1, [present(ME, 1, 0)]);
+    rig.durable(A);
+    rig.steps(2);
+    let is_room = |it: &SessionMessage| matches!(it, SessionMessage::Room(_));
+    assert_eq!(rig.asked(is_room), WORLDS);
+
+    let (id, room, pace, players, seat) =
+        (format!("{B}-1"), "pit".into(), Pace::Turns, vec![], None);
+    let offer = MatchOffer { id, room, pace, frame_rate: 0, check_every: 0, players, seat };
+    let offer = zonecast_protocol::Raw::new(&FromRoom::Offer(offer.into()).encode());
+    rig.send_from(B, ToGateway::Rooms(vec![(session, offer)]));
+    for (message, worlds) in [
+        (ToRoom::Played(1), vec![B]),
+        (ToRoom::Seen, vec![C]),
+        (ToRoom::Leave, vec![C, B]),
+        (ToRoom::Recording(format!("{A}-7")), vec![A]),
+        (ToRoom::Recording("999-7".into()), vec![C]),
+    ] {
+        rig.receive(Upstream::Room(message));
+        assert_eq!(rig.asked(is_room), worlds);
+    }
 }
 
 #[test]
