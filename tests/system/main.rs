@@ -24,6 +24,7 @@ mod link;
 mod login_storms;
 mod monitoring;
 mod new_games;
+mod power_cuts;
 mod proxies;
 mod recovery;
 mod replay;

@@ -1,12 +1,15 @@
-//! Reads recordings, also while a world is writing and deleting them.
+//! Reads recordings, also while a world is writing and deleting them. A file's keyframe is synced before the file
+//! has its name, and its ticks before it has its end. So a bad block is damage, unless it is among the ticks of a
+//! file with no end: there it is what a power cut leaves, and the file ends before it.
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::mem;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zonecast_protocol::recorded::{Keyframe, RecordedFrame};
 use zonecast_protocol::{Tick, pack};
 
@@ -27,13 +30,18 @@ pub struct RecordingFile {
     /// What it is a recording of, and from when.
     pub label: RecordingLabel,
     items: ItemReader,
+    is_finished: bool,
 }
 
 impl RecordingFile {
     /// `None` if the file has just been deleted, or ends before its label does.
     pub fn open(path: &Path) -> Result<Option<RecordingFile>, RecordingError> {
-        let file = none_if_ended(File::open(path).map_err(BlockError::Io), path)?;
-        file.map_or(Ok(None), |file| RecordingFile::read(path, Box::new(BufReader::new(file))))
+        let opened = File::open(path).and_then(|mut file| Ok((is_finished(&mut file)?, file)));
+        let Some((is_finished, file)) = none_if_ended(opened.map_err(BlockError::Io), path)? else {
+            return Ok(None);
+        };
+        let file = RecordingFile::read(path, Box::new(BufReader::new(file)))?;
+        Ok(file.map(|file| RecordingFile { is_finished, ..file }))
     }
 
     /// The same, from any input. Errors call it `path`.
@@ -41,9 +49,18 @@ impl RecordingFile {
     pub fn read(path: &Path, input: BoxedRead) -> Result<Option<RecordingFile>, RecordingError> {
         let opened = BlockReader::new(input, FILE_HEADER);
         let Some(blocks) = none_if_ended(opened, path)? else { return Ok(None) };
-        let mut items =
-            ItemReader { path: path.into(), blocks: Some(blocks), bytes: Vec::new(), at: 0 };
-        Ok(items.read::<RecordingLabel>()?.map(|label| RecordingFile { label, items }))
+        let mut items = ItemReader {
+            path: path.into(),
+            blocks: Some(blocks),
+            bytes: Vec::new(),
+            at: 0,
+            may_be_torn: false,
+        };
+        Ok(items.read::<RecordingLabel>()?.map(|label| RecordingFile {
+            label,
+            items,
+            is_finished: true,
+        }))
     }
 
     /// The world as it stood, and the ticks that followed. `None` if the file ends before those.
@@ -53,6 +70,7 @@ impl RecordingFile {
         if last != labelled {
             return Err(self.items.damaged(format!("it starts at tick {last}, not {labelled}")));
         }
+        self.items.may_be_torn = !self.is_finished;
         Ok(Some((keyframe, Frames { items: self.items, last })))
     }
 }
@@ -84,6 +102,8 @@ struct ItemReader {
     blocks: Option<BlockReader<BoxedRead>>,
     bytes: Vec<u8>,
     at: usize,
+    /// Whether a bad block from here on is the end, and no error.
+    may_be_torn: bool,
 }
 
 impl ItemReader {
@@ -105,13 +125,31 @@ impl ItemReader {
                 (self.at, self.blocks) = (end, Some(blocks));
                 return Ok(Some(value));
             }
-            let Some(Some(block)) = none_if_ended(blocks.read(), &self.path)? else {
+            let block = blocks.read();
+            if self.may_be_torn && matches!(block, Err(BlockError::Damaged(_))) {
+                let path = self.path.display();
+                tracing::warn!("the recording {path} ends at a bad block, as after a power cut");
+                return Ok(None);
+            }
+            let Some(Some(block)) = none_if_ended(block, &self.path)? else {
                 return Ok(None);
             };
             self.bytes.drain(..mem::take(&mut self.at));
             self.bytes.extend(block);
         }
     }
+}
+
+/// Whether a file ends with an empty block, whose checksum follows from the one before. It is left at its start.
+fn is_finished(file: &mut File) -> io::Result<bool> {
+    let mut tail = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(20)))?;
+    file.take(20).read_to_end(&mut tail)?;
+    file.rewind()?;
+    Ok(tail.split_first_chunk().is_some_and(|(previous, end)| {
+        let checksum = xxh3_64_with_seed(&[], u64::from_be_bytes(*previous));
+        end.strip_prefix(&[0; 4]) == Some(&checksum.to_be_bytes())
+    }))
 }
 
 fn none_if_ended<T>(read: Result<T, BlockError>, path: &Path) -> Result<Option<T>, RecordingError> {

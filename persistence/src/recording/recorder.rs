@@ -28,6 +28,8 @@ const FILES_IN_LIMIT: u64 = 8;
 /// But a keyframe is slow to make, so a file may grow to this many times its size, within half of the limit.
 const KEYFRAMES_IN_FILE: u64 = 6;
 const BLOCK_BYTES: usize = 1 << 20;
+/// A file's name until its keyframe is on the disk.
+const DRAFT: &str = ".draft";
 
 /// Keeps the newest stretch of a world's past in a directory.
 pub struct RecordingWriter {
@@ -134,9 +136,8 @@ impl RecordingWriter {
                 "a keyframe takes {keyframe_bytes} bytes, over a third of the limit of {limit}"
             )));
         }
-        let (file, began) = (self.folder.create()?, label.tick);
-        let mut current = OpenFile { file, blocks, pending: Vec::new(), began, keyframe_bytes };
-        current.flush(&mut self.folder).map(|()| current)
+        let file = self.folder.create(&mem::take(&mut blocks.out))?;
+        Ok(OpenFile { file, blocks, pending: Vec::new(), began: label.tick, keyframe_bytes })
     }
 
     /// In a large, quiet world, keyframes wait until they would be no more than half of the recording.
@@ -186,14 +187,16 @@ impl OpenFile {
 
     fn close(mut self, folder: &mut Folder) -> io::Result<()> {
         self.flush(folder)?;
+        // Readers take a bad block in a file that has its end for damage.
+        self.file.sync_data()?;
         self.blocks.finish()?;
         self.flush(folder)
     }
 }
 
 impl Folder {
-    /// Adds an empty file that only its owner can read, since it will hold every private field.
-    fn create(&mut self) -> io::Result<File> {
+    /// Adds a file that starts with `head`. Only its owner can read it, since it holds every private field.
+    fn create(&mut self, head: &[u8]) -> io::Result<File> {
         files::create_dir(&self.dir)?;
         // Listed afresh, since the operator may have moved some away.
         let found = files::numbered(&self.dir, EXTENSION)?;
@@ -205,9 +208,15 @@ impl Folder {
             (self.dir.join(format!("{number:06}.{EXTENSION}")), File::options());
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create_new(true).open(&path)?;
-        self.files.push_back((path, 0));
-        Ok(file)
+        self.files.push_back((path.clone(), 0));
+        self.make_room(head.len() as u64)?;
+        let draft = self.dir.join(DRAFT);
+        let mut file = options.write(true).create(true).truncate(true).open(&draft)?;
+        let named = file
+            .write_all(head)
+            .and_then(|()| file.sync_data())
+            .and_then(|()| fs::rename(&draft, path));
+        named.inspect_err(|_| _ = fs::remove_file(&draft)).map(|()| file)
     }
 
     /// Deletes the oldest files until the newest can grow by `bytes`.

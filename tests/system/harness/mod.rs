@@ -33,7 +33,7 @@ pub use site::{ADMIN_TOKEN, Server, Site};
 pub use socket::Socket;
 
 /// Long enough that a busy machine never reaches it, so reaching it means a promise was broken.
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Tries `attempt` until it gives something.
 #[track_caller]

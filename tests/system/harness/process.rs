@@ -44,6 +44,23 @@ impl Process {
         read(&self.stderr)
     }
 
+    /// The last line of its log.
+    #[cfg(target_os = "linux")]
+    pub fn last_line(&self) -> String {
+        self.log().lines().last().unwrap_or_default().into()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Kills it sooner than [`Process::stop`] would.
+    pub fn kill(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+
     /// The last line of standard output, which must be one JSON object.
     #[track_caller]
     pub fn json(&self) -> Value {
@@ -120,8 +137,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
+        self.kill();
         if std::thread::panicking() {
             eprintln!("--- zonecast {}\n{}{}", self.arguments, self.stdout(), self.log());
         }
