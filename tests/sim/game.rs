@@ -91,6 +91,11 @@ pub enum Act {
     Throw(IVec2),
     Fly(IVec2, Lag),
     Edit(Edit),
+    /// Puts this much gold into a new [`Wall`], and replies with its id.
+    Build(IVec2, u32),
+    Remove(EntityId),
+    /// What a wall is sent to remove it.
+    Fall,
 }
 
 impl Act {
@@ -184,6 +189,25 @@ impl Entity for Bank {
     }
 }
 
+/// A solid that holds the gold which it cost, and gives that back to its builder when it is removed.
+#[derive(State, Default)]
+pub struct Wall {
+    builder: Option<EntityId>,
+    gold: u32,
+}
+
+impl Entity for Wall {
+    type Mail = Act;
+
+    const BODY: Body = Body::new().rectangle(1_000, 1_000).solid(true);
+
+    fn on_mail(&mut self, _: Act, ctx: &mut Context) -> Outcome {
+        ctx.send(self.builder.ok_or("nobody built it")?, Act::Gain(self.gold));
+        ctx.despawn();
+        Ok(())
+    }
+}
+
 pub fn kinds_with_a_bank_and_an_oracle() -> Kinds {
     let mut kinds = kinds();
     kinds.add_singleton::<Bank>();
@@ -231,6 +255,14 @@ impl Entity for Player {
             Act::Gain(gold) => self.gold += gold,
             Act::Spend(gold) => self.gold = self.gold.checked_sub(gold).ok_or("too poor")?,
             Act::Trade(step) => return self.trade(step, ctx),
+            Act::Build(at, gold) => {
+                self.gold = self.gold.checked_sub(gold).ok_or("too poor")?;
+                let wall = ctx.build(Wall { builder: Some(ctx.id()), gold }, at)?;
+                ctx.reply(wall);
+            }
+            Act::Remove(wall) => ctx.send(wall, Act::Fall),
+            // The wall was gone already.
+            Act::Fall => {}
             Act::Nest(depth) => {
                 self.nested = Some((0..depth).fold(Act::Refuse, |act, _| act.after(0)))
             }
@@ -246,7 +278,9 @@ impl Entity for Player {
     }
 
     fn on_returned(&mut self, act: Act, ctx: &mut Context) -> Outcome {
-        let (Act::Gain(_) | Act::Get(_)) = act else { return refuse("not wanted back") };
+        let (Act::Gain(_) | Act::Get(_) | Act::Fall) = act else {
+            return refuse("not wanted back");
+        };
         self.on_mail(act, ctx)
     }
 }

@@ -9,7 +9,8 @@ mod trading;
 mod truth;
 mod world;
 
-use std::sync::OnceLock;
+use std::io::ErrorKind;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cluster::Cluster;
@@ -25,12 +26,13 @@ pub use world::open;
 use zonecast::Random;
 use zonecast::client::{Close, Event, Session, Status};
 use zonecast_gateway::{ConnectionId, Gateway, Output, TickSummary};
+use zonecast_persistence::{StoreError, StoreReport};
 use zonecast_protocol::changes::Feed;
 use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::link::{Netcode, ToWorld, WorldUpdate};
 use zonecast_protocol::room::recording::Recording;
 use zonecast_protocol::{Raw, SessionId};
-use zonecast_server::node::{ForGateway, LinkId};
+use zonecast_server::node::{Effect, ForGateway, LinkId};
 use zonecast_testing::inline::Recordings;
 use zonecast_world::{OpenError, WorldInput};
 
@@ -47,6 +49,11 @@ struct Link {
     /// What the replica has and the worker has yet to get, and when the worker next looks.
     backlog: Vec<(Feed, OnceLock<Option<TickSummary>>)>,
     worker_wakes_at: Duration,
+}
+
+pub enum CommitFate {
+    Kept,
+    Lost,
 }
 
 struct GatewayProcess {
@@ -140,11 +147,35 @@ impl Sim {
 
     /// In a cluster, all of them.
     pub fn crash_world(&mut self) {
+        self.crash_world_noting_commit();
+    }
+
+    /// Also says what became of the commit that a world which runs alone was writing.
+    pub fn crash_world_noting_commit(&mut self) -> Option<CommitFate> {
         self.cluster.iter_mut().flat_map(|it| &mut it.machines).for_each(|it| it.kill());
-        if let Some(world) = self.world.take() {
-            world.crash(&mut self.disk, self.random.chance(50));
-        }
+        let fate = self.world.take().and_then(|world| {
+            let (before, is_kept) = (self.disk.clone(), self.random.chance(50));
+            world.crash(&mut self.disk, true);
+            let had_commit = self.disk.meta != before.meta;
+            if !is_kept {
+                self.disk = before;
+            }
+            had_commit.then_some(if is_kept { CommitFate::Kept } else { CommitFate::Lost })
+        });
         (0..self.gateways.len()).for_each(|gateway| self.cut_link(gateway));
+        fate
+    }
+
+    /// Tells a world that runs alone that its disk is full. It has to ask to exit, and to do nothing else.
+    pub fn fail_write(&mut self) {
+        let error =
+            StoreError::Io { dir: "data".into(), cause: Arc::new(ErrorKind::StorageFull.into()) };
+        let now = self.now;
+        self.world().inline.dispatch(now, |node| {
+            node.on_store_report(StoreReport::Failed(error));
+            assert!(matches!(node.poll_effect(), Some(Effect::Fail(_))));
+            assert!(node.poll_effect().is_none());
+        });
     }
 
     pub fn restart_world(&mut self) {

@@ -1,4 +1,4 @@
-// The part of the simulator's game (tests/sim/game.rs) that gives and trades, in TypeScript.
+// The part of the simulator's game (tests/sim/game.rs) that gives, trades and builds, in TypeScript.
 
 import { type ContextOf, metres, refuse, rules, type StateOf, t } from "zonecast/rules";
 
@@ -15,8 +15,10 @@ const { character, entity, game } = rules({
     trade: t.tradeStep(goods),
     teleport: t.point,
     note: t.string,
+    build: t.tuple(t.point, t.u32),
+    remove: t.id,
   },
-  mail: { gain: t.u32 },
+  mail: { gain: t.u32, fall: t.bool },
 });
 
 type Me = StateOf<typeof Player>;
@@ -63,9 +65,14 @@ const Player = character("player", {
     trade: (_me, ctx, step) => ctx.trade(step),
     teleport: (_me, ctx, to) => ctx.teleport(to),
     note: (_me, ctx) => ctx.reply(EDITION),
+    build(me, ctx, [at, gold]) {
+      spend(me, gold);
+      ctx.reply(ctx.build(Wall, at, { builder: ctx.id, gold }));
+    },
+    remove: (_me, ctx, wall) => ctx.send(wall, "fall", true),
   },
   mail: { gain: (me, ctx, gold) => gain(me, ctx, gold) },
-  returned: { gain: (me, ctx, gold) => gain(me, ctx, gold) },
+  returned: { gain: (me, ctx, gold) => gain(me, ctx, gold), fall() {} },
   trade: {
     pay(me, { gold, items }) {
       spend(me, gold);
@@ -83,4 +90,15 @@ const Player = character("player", {
 
 const Dummy = entity("dummy", { state: { items: t.list(t.u53) } });
 
-export default game({ player: Player, kinds: [Dummy] });
+const Wall = entity("wall", {
+  state: { builder: t.id, gold: t.u32 },
+  body: { rectangle: [metres(1), metres(1)], solid: true },
+  mail: {
+    fall(me, ctx) {
+      ctx.send(me.builder, "gain", me.gold);
+      ctx.despawn();
+    },
+  },
+});
+
+export default game({ player: Player, kinds: [Dummy, Wall] });
