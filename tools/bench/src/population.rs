@@ -8,7 +8,7 @@ use serde_json::json;
 use zonecast::{EntityId, IVec2, Random, Tick, metres};
 use zonecast_persistence::snapshot;
 use zonecast_protocol::Raw;
-use zonecast_protocol::account::TokenHash;
+use zonecast_protocol::account::Secret;
 use zonecast_protocol::saved::{
     EntityMeta, Meta, Record, SavedCharacter, SavedEntry, Timer, Topic,
 };
@@ -46,6 +46,11 @@ pub fn save(sort: PopulationKind, count: u64, side: i32, file: &Path) -> Result<
     Ok(())
 }
 
+/// The token that logs in as the character with this id.
+pub fn token_of(id: u64) -> String {
+    format!("token-of-{id}")
+}
+
 fn place_in_block(index: i32, side: i32) -> IVec2 {
     let (block, across) = (index / 400, side / BLOCK_SPACING);
     let corner = IVec2::new(block % across, block / across) * BLOCK_SPACING + metres(12);
@@ -54,7 +59,7 @@ fn place_in_block(index: i32, side: i32) -> IVec2 {
 
 fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let mut random = Random::new(&[id]);
-    let token = TokenHash(std::array::from_fn(|_| random.range(0..=255) as u8));
+
     let (gold, name) = (random.range(1..=1_000), format!("player{id}"));
     let home = IVec2::new(random.range(1_000..=side - 1_000), random.range(1_000..=side - 1_000));
     let home =
@@ -87,7 +92,7 @@ fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
         state: Raw::of(&state),
         timers: (sort == PopulationKind::Hares).then(think).into_iter().collect(),
         character: (sort == PopulationKind::Offline).then(|| SavedCharacter {
-            token,
+            token: Secret(token_of(id)).hash(),
             name: name.into(),
             stream: 1,
             last_call: 0,

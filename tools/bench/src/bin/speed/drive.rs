@@ -19,7 +19,7 @@ use crate::figures::{
 use crate::light_client::{LightClient, Totals};
 use crate::scenario::{Players, Scenario};
 use crate::sdk::SdkClients;
-use crate::server::{Sample, Server, traced, without_traces};
+use crate::server::{Sample, Server, has_shed, traced, without_traces};
 use crate::truth::Truth;
 use crate::{accuracy, scenery, turns};
 
@@ -136,8 +136,7 @@ impl Run {
 
     fn describe(&self, start: &Sample, end: &Sample) -> Result<(Figures, Range<Tick>)> {
         let ([memory, peak_memory], log) = (self.server.memory()?, self.server.log()?);
-        let mut steps = log[..end.log_bytes].lines().filter(|it| it.contains("a gateway worker"));
-        let is_shedding = steps.next_back().is_some_and(|it| !it.contains("nothing is held back"));
+        let has_shed = has_shed(&log[..end.log_bytes], start.log_bytes);
         let gaps = log.matches("the flight recorder has fallen behind").count();
         let (log, seconds) =
             (&log[start.log_bytes..end.log_bytes], (end.at - start.at).as_secs_f64());
@@ -155,7 +154,7 @@ impl Run {
             ("p99_tick_ms", percentile(ticks_us, 99) / 1000.0),
             ("longest_commit_ticks", percentile(traced(log, "commit_ticks"), 100)),
             ("recording_gaps", gaps as f64),
-            (SHED, f64::from(is_shedding || log.contains("a gateway worker"))),
+            (SHED, f64::from(has_shed)),
         ]);
         if self.players.light() > 0 {
             let totals = self.totals.borrow();

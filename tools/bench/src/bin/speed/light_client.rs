@@ -42,6 +42,8 @@ pub struct Totals {
     pub bytes: u64,
     pub framing_bytes: u64,
     pub shots: u64,
+    /// That of the newest frame.
+    pub tick: Tick,
     /// Between one client's frames, in milliseconds.
     pub gaps: Vec<f32>,
     pub arrivals: Arrivals,
@@ -177,6 +179,7 @@ impl LightClient {
             Some(Downstream::Frame(frame)) => {
                 let (tick, now) = (self.newest.0 + frame.advance, Instant::now());
                 totals.frames += 1;
+                totals.tick = totals.tick.max(tick);
                 totals.gaps.push((now - self.newest.1).as_secs_f32() * 1000.0);
                 self.newest = (tick, now);
                 if let Some(reader) = &mut self.motion_reader {

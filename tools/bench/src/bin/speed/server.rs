@@ -1,14 +1,16 @@
 //! The real `zonecast serve`, pinned to its cores, as the operating system and its log see it.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
-use zonecast_bench::population;
+use zonecast_bench::population::{self, PopulationKind};
 
 use crate::scenario::Setup;
 
@@ -16,7 +18,7 @@ const MS_PER_JIFFY: f64 = 10.0;
 
 pub struct Server {
     child: Child,
-    dir: TempDir,
+    dir: Rc<TempDir>,
     cores: String,
     pub url: String,
 }
@@ -51,31 +53,64 @@ fn program() -> Result<PathBuf> {
     }
 }
 
+/// Beside the program, since a temporary directory may not be on a real disk.
+pub fn scratch_dir() -> Result<Rc<TempDir>> {
+    Ok(TempDir::new_in(std::env::current_exe()?.with_file_name(""))?.into())
+}
+
+/// Makes a world of `count` entities, where `flag` and its value say: `--data` or `--store`.
+pub fn populate(
+    kind: PopulationKind,
+    count: u64,
+    side: i32,
+    flag: &str,
+    value: &OsStr,
+) -> Result<()> {
+    let dir = scratch_dir()?;
+    let snapshot = dir.path().join("snapshot");
+    population::save(kind, count, side, &snapshot)?;
+    let mut restore = Command::new(program()?);
+    let restored =
+        restore.args(["snapshot", "restore"]).arg(&snapshot).arg(flag).arg(value).output()?;
+    ensure!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
+    Ok(())
+}
+
 impl Server {
-    /// Starts the demo, or else the `game` in this folder, on an empty square.
+    /// Starts the demo, or else the `game` in this folder, on an empty square. It traces every tick.
     pub fn start(cores: &str, setup: &Setup, game: Option<&Path>) -> Result<Server> {
         let Setup { side_metres: side, npcs: (kind, npcs), ref settings } = *setup;
-        // Beside the program, since a temporary directory may not be on a real disk.
-        let dir = TempDir::new_in(std::env::current_exe()?.with_file_name(""))?;
-        let (data, snapshot) = (dir.path().join("data"), dir.path().join("npcs"));
+        let dir = scratch_dir()?;
         if npcs > 0 {
-            population::save(kind, npcs, side, &snapshot)?;
-            let mut restore = Command::new(program()?);
-            restore.args(["snapshot", "restore"]).arg(&snapshot).arg("--data").arg(&data);
-            let restored = restore.output()?;
-            ensure!(restored.status.success(), "{}", String::from_utf8_lossy(&restored.stderr));
+            populate(kind, npcs, side, "--data", dir.path().join("data").as_os_str())?;
         }
-        let mut child = Command::new("taskset")
-            .args(["-c", cores])
-            .arg(program()?)
-            .args(["serve", "--listen", "127.0.0.1:0", "--map", &format!("blank:{side}"), "--data"])
-            .arg(&data)
-            .args(settings.iter().flat_map(|setting| ["--set", setting]))
-            .envs(game.map(|folder| ("ZONECAST_GAME", folder)))
-            .env("ZONECAST_LOG", "info,tick=trace,frames=trace")
-            .stdout(Stdio::piped())
-            .stderr(File::create(dir.path().join("log"))?)
-            .spawn()?;
+        Server::start_in(dir, cores, side, |serve| {
+            serve.args(settings.iter().flat_map(|setting| ["--set", setting]));
+            serve.envs(game.map(|folder| ("ZONECAST_GAME", folder)));
+            serve.env("ZONECAST_LOG", "info,tick=trace,frames=trace");
+        })
+    }
+
+    /// Starts it on whatever world is in `data` under `dir`.
+    pub fn start_in(
+        dir: Rc<TempDir>,
+        cores: &str,
+        side: i32,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<Server> {
+        let mut serve = Command::new("taskset");
+        serve.args(["-c", cores]).arg(program()?).env("ZONECAST_LOG", "info");
+        serve.args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--map",
+            &format!("blank:{side}"),
+            "--data",
+        ]);
+        configure(serve.arg(dir.path().join("data")));
+        let log = File::create(dir.path().join("log"))?;
+        let mut child = serve.stdout(Stdio::piped()).stderr(log).spawn()?;
         let mut lines = BufReader::new(child.stdout.take().context("it is piped")?).lines();
         let page = lines.find_map(|line| Some(line.ok()?.strip_prefix("Play at http")?.to_owned()));
         let mut server = Server { child, dir, cores: cores.into(), url: String::new() };
@@ -138,4 +173,11 @@ pub fn without_traces(log: &str) -> String {
 pub fn traced(log: &str, field: &str) -> Vec<f64> {
     let (marker, traces) = (format!(" {field}="), log.lines().filter(|it| it.contains("TRACE")));
     traces.filter_map(|line| line.split_once(&marker)?.1.split(' ').next()?.parse().ok()).collect()
+}
+
+/// Whether load was being shed at any time since the log was `since` bytes long.
+pub fn has_shed(log: &str, since: usize) -> bool {
+    let last_step = log.lines().rfind(|it| it.contains("a gateway worker"));
+    last_step.is_some_and(|it| !it.contains("nothing is held back"))
+        || log[since..].contains("a gateway worker")
 }
