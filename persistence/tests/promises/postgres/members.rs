@@ -148,8 +148,8 @@ fn stall_within(
     succeed: impl FnOnce(&Database, &World) -> World,
 ) {
     let database = founded();
-    // Two for the store as it connects, and two for the session.
-    let (address, stall) = relay(database.address, 4);
+    // Two for the store as it connects, and three for the session.
+    let (address, stall) = relay(database.address, 5);
     let frozen = World::join(&connect(&database.url.replace(database.address, &address)).unwrap());
     frozen.take_over(100);
     stall.store(true, Ordering::SeqCst);
