@@ -26,9 +26,9 @@ const BOTS: u64 = 12;
 const FLAGS: &str = "--map blank:48 --set world.zone_size_m=16 --set snapshot.interval_s=1 \
                      --set snapshot.keep=2";
 /// What makes the store's checkpoints frequent.
-const STORE_FLAGS: &str = "";
+const STORE_FLAGS: &str = "--set store.journal_kb=8";
 /// The end of the path of the file whose sync makes a commit durable.
-const COMMIT_FILE: &str = "sled/db";
+const COMMIT_FILE: &str = ".journal";
 
 /// The kinds of file, each by a part of its path. The first that fits counts.
 const KINDS: [&str; 6] = [".journal", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
