@@ -201,6 +201,15 @@ mod tests {
     fn terms_are_those_that_stores_already_hold() {
         let terms = [key_term(&TokenHash([7; 32])), name_term("Zoé"), score_term(-1)];
         let terms = Vec::from_iter(terms.into_iter().chain(skeletons("Ian")));
-        assert_eq!(terms, [0]);
+        assert_eq!(
+            terms,
+            [
+                7127938534639327726,
+                5914877589912915580,
+                1 << 63,
+                4077509652876588697,
+                13577571164843428218
+            ]
+        );
     }
 }
