@@ -1,6 +1,7 @@
 //! A cluster's matches run on all its worlds, and outlast whatever happens to the others.
 
 use zonecast::client::{Event, Reason};
+use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::room::Cause;
 
 use super::cluster_sim::ClusterSim;
@@ -123,13 +124,22 @@ fn the_death_of_a_host_refunds_its_matches_once_and_frees_their_players_and_spec
 
 #[test]
 fn a_match_that_is_sent_to_a_dead_world_is_played_on_another() {
-    let mut play = cluster(2, 4);
-    let players = play.players.clone();
-    play.start_matches(&players[..2], 200);
-    let (host, matchmaker) = (play.host(players[0]), play.matchmaker());
-    assert_eq!(host, matchmaker);
-    play.sim.machine(1 - host).kill();
-    play.start_matches(&players[2..], 30);
+    let mut play = cluster(4, 8);
+    let late = play.players[6..].to_vec();
+    let homes: Vec<_> = late.iter().flat_map(|&who| play.sim.hosts_of(play.sim.id(who))).collect();
+    let dead = (2..4).find(|&it| it != play.matchmaker() && !homes.contains(&it)).unwrap();
+    // With a match on each of the worlds before it, it is next.
+    let mut players = play.players[..2 * dead].to_vec();
+    play.start_matches(&players, 200);
+    play.sim.machine(dead).kill();
+    late.iter().for_each(|&who| _ = play.sim[who].call(&Order::Queue { bracket: 9, length: 30 }));
+    play.until(|play| {
+        let mut hosts = play.sim.disk.envelopes.values().filter_map(|it| it.match_host());
+        hosts.any(|host| {
+            usize::from(host) == dead && play.sim.holder(LeaseId::of_match_host(host)).is_none()
+        })
+    });
+    players.extend(late);
     play.assert_paid_once(&players);
 }
 
@@ -160,7 +170,7 @@ fn a_booking_that_is_made_the_moment_that_a_match_ends_is_not_turned_away() {
     let mut play = ClusterSim::new(setup, 6);
     let players = play.players.clone();
     for round in 1..=8 {
-        play.start_matches(&players, 10 + round);
+        play.start_matches(&players, 20 + round);
         play.until(|play| players.iter().all(|&who| !play.is_playing(who)));
     }
     let outcomes = play.finish(&players);

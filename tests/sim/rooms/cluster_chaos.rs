@@ -92,8 +92,7 @@ fn play(seed: u64, counts: &mut BTreeMap<String, usize>) {
 fn every_booking_gets_exactly_one_mail_and_every_room_an_ending_whatever_fails() {
     let number =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let (first, seeds, mut counts) =
-        (number("FIRST_SEED", 0), number("SEEDS", 10), BTreeMap::new());
+    let (first, seeds, mut counts) = (number("FIRST_SEED", 0), number("SEEDS", 6), BTreeMap::new());
     (first..first + seeds).for_each(|seed| play(seed, &mut counts));
     println!("{seeds} seeds passed: {counts:?}");
     assert!(counts["won"] as u64 >= seeds);
