@@ -21,6 +21,9 @@ use crate::{Output, Seating};
 
 const MAX_SPECTATORS: usize = 256;
 
+/// A player, with the ticket that its result answers.
+type BookedSeat = (EnvelopeId, MatchPlayer);
+
 #[derive(Clone, Copy)]
 struct Member {
     id: EntityId,
@@ -83,7 +86,7 @@ pub(super) struct HostedRooms {
     hosts: BTreeMap<RoomId, u16>,
     opened: u64,
     /// The seats so far of matches whose tickets are being read, by their first booking.
-    filling: FxHashMap<EnvelopeId, Vec<(Member, (EnvelopeId, MatchPlayer))>>,
+    filling: FxHashMap<EnvelopeId, Vec<(Member, BookedSeat)>>,
     places: FxHashMap<EntityId, RoomId>,
     /// The room that each has last left, until that closes.
     former_rooms: FxHashMap<EntityId, RoomId>,
@@ -138,7 +141,7 @@ impl HostedRooms {
         host: u16,
         kind: &str,
         members: Vec<Member>,
-        booked: Vec<(EnvelopeId, MatchPlayer)>,
+        booked: Vec<BookedSeat>,
         cx: &mut LobbyContext,
     ) {
         let kind = cx.config.rooms.iter().find(|it| it.name() == kind);
