@@ -157,6 +157,10 @@ fn private_maps_are_spread_and_keep_their_loot_through_drains_and_deaths() {
             contents(sim) == before && ids.iter().all(|&id| sim.hosts_of(id).len() == 1)
         });
         assert_eq!((saved_copies(&sim), sim.disk.entities.len()), (60, 180));
+        // The limit on copies goes by this list.
+        for run in sim.cluster().machines.iter_mut().flat_map(|it| &mut it.run) {
+            assert_eq!(run.inline.world.world_mut().meta().instances.len(), 60);
+        }
     }
     for (shown, item) in before.iter().zip(0..) {
         assert!(matches!(sim.disk.owners_of(item)[..], [owner] if shown.contains(&owner)));
@@ -180,6 +184,7 @@ fn a_copy_is_kept_for_an_offline_player_wherever_its_shard_goes_and_no_longer() 
     sim.order(leaver, Act::Travel("field".into()));
     sim.until(|sim| sim.hosts_of(id).is_empty());
     let offline_at = sim.now;
+    sim.run(seconds(2));
     sim.restart_world();
     sim.settle();
     sim.until(|sim| saved_copies(sim) == 2);

@@ -42,6 +42,10 @@ pub(super) struct Balancer {
     next_check: Duration,
 }
 
+fn is_clearly_less(new: u64, old: u64) -> bool {
+    new + LEAST_GAIN.max(old * MARGIN_PERCENT / 100) <= old
+}
+
 impl Balancer {
     /// Takes a heartbeat's answer, in which `worlds` are ready for zones.
     pub fn update(
@@ -92,8 +96,16 @@ impl Balancer {
 
     fn reconsider(&mut self, state: &ClusterState, now: Duration) {
         let Some(current) = self.shares.clone() else { return };
-        let better =
-            self.better.take().filter(|(it, _)| self.is_clearly_better(it, &current, state));
+        let better = self.better.take();
+        // Trying other cuts takes a while on a large map, and most of the time none could help.
+        let loads = state.worlds().map(|world| world.load.cost);
+        let mean = loads.clone().sum::<u64>() / current.worlds.len() as u64;
+        let least = self.costs.values().map(|known| known.cost).fold(mean, u64::max);
+        if !is_clearly_less(least, loads.max().unwrap_or(0)) {
+            return;
+        }
+        let busiest = self.busiest(&current, state);
+        let better = better.filter(|(it, _)| is_clearly_less(self.busiest(it, state), busiest));
         let Some(best) = self.improve(&current, state) else { return };
         self.moves.retain(|&at| now < at + MEMORY);
         let hold = HOLD * (1 << self.moves.len().min(MAX_DOUBLINGS));
@@ -117,16 +129,12 @@ impl Balancer {
         let both = shares_by_cost(state, &current.worlds, |lease| self.cost(lease));
         let zones = Shares { zones: both.zones.clone(), ..current.clone() };
         let shards = Shares { shards: both.shards.clone(), ..current.clone() };
-        let one = [zones, shards].into_iter().min_by_key(|it| self.busiest(it, state))?;
-        let is_enough = !self.is_clearly_better(&both, &one, state)
-            && self.is_clearly_better(&one, current, state);
-        Some(if is_enough { one } else { both })
-            .filter(|it| self.is_clearly_better(it, current, state))
-    }
-
-    fn is_clearly_better(&self, new: &Shares, old: &Shares, state: &ClusterState) -> bool {
-        let [new, old] = [new, old].map(|shares| self.busiest(shares, state));
-        new + LEAST_GAIN.max(old * MARGIN_PERCENT / 100) <= old
+        let [current, both, zones, shards] =
+            [current.clone(), both, zones, shards].map(|it| (self.busiest(&it, state), it));
+        let one = if zones.0 <= shards.0 { zones } else { shards };
+        let is_enough = is_clearly_less(one.0, current.0) && !is_clearly_less(both.0, one.0);
+        let (busiest, best) = if is_enough { one } else { both };
+        is_clearly_less(busiest, current.0).then_some(best)
     }
 
     /// The cost of the costliest share.
