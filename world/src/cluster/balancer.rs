@@ -98,10 +98,10 @@ impl Balancer {
         let Some(current) = self.shares.clone() else { return };
         let better = self.better.take();
         // Trying other cuts takes a while on a large map, and most of the time none could help.
-        let loads = state.worlds().map(|world| world.load.cost);
-        let mean = loads.clone().sum::<u64>() / current.worlds.len() as u64;
+        let loads = || state.worlds().map(|world| world.load.cost);
+        let mean = loads().sum::<u64>() / current.worlds.len() as u64;
         let least = self.costs.values().map(|known| known.cost).fold(mean, u64::max);
-        if !is_clearly_less(least, loads.max().unwrap_or(0)) {
+        if !is_clearly_less(least, loads().max().unwrap_or(0)) {
             return;
         }
         let busiest = self.busiest(&current, state);
