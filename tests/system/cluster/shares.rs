@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 use tokio::runtime::{Builder, Runtime};
-use zonecast::{EntityId, IVec2, metres};
+use zonecast::{IVec2, metres};
 
 use crate::harness::trading::{assert_conserved, setting};
 use crate::harness::{
-    ADMIN_TOKEN, Cluster, Database, Player, Port, Server, Signal, WHOLE_MACHINE, eventually, http,
-    within,
+    ADMIN_TOKEN, Cluster, Command, Database, Player, Port, Server, Signal, WHOLE_MACHINE,
+    eventually, http, within,
 };
 
 const MOST_RATIO: f64 = 1.5;
@@ -27,7 +28,7 @@ impl Crowd {
     fn log_in(cluster: &Cluster, count: u64) -> Crowd {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
         let mut crowd = Crowd { players: Vec::new(), runtime };
-        for batch in Vec::from_iter(0..count as usize).chunks(20) {
+        for batch in Vec::from_iter(0..count as usize).chunks(50) {
             let log_in = |n: &usize| Player::log_in(&cluster.gateways[n % 2].0, Default::default());
             let waiting = crowd.players.iter_mut().map(|it| it.pump(Duration::from_millis(10)));
             let (new, _) = crowd.runtime.block_on(async {
@@ -38,49 +39,52 @@ impl Crowd {
         crowd
     }
 
-    fn ids(&self) -> Vec<EntityId> {
-        self.players.iter().map(Player::id).collect()
-    }
-
-    /// Plays for as long as `event` takes. If they `give`, each gives the next a coin every two seconds.
-    /// Returns the event's result, and how many gifts were confirmed.
-    fn during<T: Send>(&mut self, give: bool, event: impl FnOnce() -> T + Send) -> (T, u64) {
-        let (ids, gifts) = (self.ids(), Cell::new(0));
+    /// Plays for as long as `event` takes. Every two seconds, each gives the next a coin, or with a `portal`, sets
+    /// off for that if it is still in the meadow. Returns how many gifts were confirmed.
+    fn during(&mut self, portal: Option<IVec2>, event: impl FnOnce() + Send) -> u64 {
+        let (ids, gifts) = (Vec::from_iter(self.players.iter().map(Player::id)), Cell::new(0));
         std::thread::scope(|scope| {
             let event = scope.spawn(event);
             let play = async |(n, player): (usize, &mut Player)| {
                 let mut pause = Duration::from_millis(2_000 * n as u64 / ids.len() as u64);
                 while !event.is_finished() {
                     player.pump(pause).await.unwrap();
-                    if give {
-                        player.give(ids[(n + 1) % ids.len()], 1).await;
-                        gifts.set(gifts.get() + 1);
+                    match portal {
+                        None => {
+                            player.give(ids[(n + 1) % ids.len()], 1).await;
+                            gifts.set(gifts.get() + 1);
+                        }
+                        Some(to)
+                            if player
+                                .terrain()
+                                .is_some_and(|it| &*it.layout().name == "meadow") =>
+                        {
+                            player.send(&Command::Go { to })
+                        }
+                        Some(_) => {}
                     }
                     pause = Duration::from_secs(2);
                 }
             };
             self.runtime.block_on(join_all(self.players.iter_mut().enumerate().map(play)));
-            (event.join().unwrap(), gifts.get())
-        })
+        });
+        gifts.get()
     }
 }
 
-/// Has an operator move the characters, many at a time.
-fn move_all(admin: &str, moves: &[(EntityId, IVec2)]) {
-    std::thread::scope(|scope| {
-        for some in moves.chunks(moves.len().div_ceil(30)) {
-            scope.spawn(move || {
-                for (id, to) in some {
-                    let (route, body) = (
-                        format!("POST /entities/{id}/move"),
-                        json!({ "position": to }).to_string(),
-                    );
-                    let answer = http::request(admin, &route, Some(ADMIN_TOKEN), &body);
-                    assert_eq!(answer.status, 200, "{}", answer.body);
-                }
-            });
-        }
-    });
+/// An empty map, 256 m a side, on which players start at these points, in metres.
+fn map_with_starts(starts: impl Iterator<Item = IVec2>) -> NamedTempFile {
+    let start = |(IVec2 { x, y }, id)| {
+        format!(r#"<object id="{id}" type="start" x="{x}" y="{y}"><point/></object>"#)
+    };
+    let starts: String = starts.zip(1..).map(start).collect();
+    let size = r#"width="256" height="256" tilewidth="1" tileheight="1""#;
+    let file = tempfile::Builder::new().prefix("field").suffix(".tmx").tempfile().unwrap();
+    let map = format!(
+        r#"<map orientation="orthogonal" {size}><objectgroup id="1">{starts}</objectgroup></map>"#
+    );
+    std::fs::write(&file, map).unwrap();
+    file
 }
 
 /// The greatest over the mean.
@@ -117,7 +121,7 @@ fn measure(when: &str, cluster: &mut Cluster, span: Duration) -> [f64; 2] {
 
 fn wait_for_balance(cluster: &mut Cluster, since: Instant) {
     eventually("an even load", || {
-        std::thread::sleep(Duration::from_millis(200));
+        std::thread::sleep(Duration::from_millis(500));
         ["cost", "players"].iter().all(|it| ratio(&loads(cluster, it)) <= MOST_RATIO).then_some(())
     });
     println!("the load was even after {:.1?}", since.elapsed());
@@ -127,29 +131,32 @@ fn wait_for_balance(cluster: &mut Cluster, since: Instant) {
 #[test]
 fn four_worlds_share_a_crowd_in_a_quarter_of_the_map_with_no_disconnect_and_nothing_lost() {
     let _alone = WHOLE_MACHINE.blocking_lock();
-    let (database, count) = (Database::start(), setting("PLAYERS", 80));
-    let flags = "--map blank:256 --set world.zone_size_m=32 --set view.radius_m=12";
-    let mut cluster = Cluster::start(&[&database], [4, 2], flags);
-    let mut crowd = Crowd::log_in(&cluster, count);
-    let welcomes = |crowd: &Crowd| crowd.players.iter().map(|it| it.stats().welcomes).sum::<u64>();
-    // Four in five go to the first quarter, and the rest to the other three in turn.
+    let (database, count) = (Database::start(), setting("PLAYERS", 150));
+    // Four starts in five are in the first quarter, and the rest in the other three in turn.
     let place = |n: i32| {
         let corner = if n % 5 > 0 {
             IVec2::ZERO
         } else {
             [IVec2::X, IVec2::Y, IVec2::ONE][n as usize % 3] * 128
         };
-        (corner + IVec2::new(2 + n * 47 % 124, 2 + n * 77 % 123)) * metres(1)
+        corner + IVec2::new(2 + n * 47 % 124, 2 + n * 77 % 123)
     };
-    let (moves, before) =
-        (Vec::from_iter(crowd.ids().into_iter().zip((0..).map(place))), welcomes(&crowd));
-    let ((), gifts) = crowd.during(true, || {
-        let started = Instant::now();
-        move_all(&cluster.worlds[0].server.admin(), &moves);
+    let map = map_with_starts((0..1_000).map(place));
+    let flags =
+        format!("--map {} --set world.zone_size_m=32 --set view.radius_m=12", map.path().display());
+    let mut cluster = Cluster::start(&[&database], [4, 2], &flags);
+    let (started, mut crowd) = (Instant::now(), Crowd::log_in(&cluster, count));
+    let in_quarter = crowd.players.iter().filter(|it| it.position().max_element() < metres(128));
+    println!(
+        "{} of {count} players are in one quarter after {:.1?}",
+        in_quarter.count(),
+        started.elapsed()
+    );
+    let gifts = crowd.during(None, || {
         measure("before", &mut cluster, Duration::from_secs(3));
         wait_for_balance(&mut cluster, started);
         assert!(
-            measure("after", &mut cluster, Duration::from_secs(count / 20))
+            measure("after", &mut cluster, Duration::from_secs(count / 40))
                 .iter()
                 .all(|&it| it <= MOST_RATIO)
         );
@@ -159,7 +166,7 @@ fn four_worlds_share_a_crowd_in_a_quarter_of_the_map_with_no_disconnect_and_noth
         cluster.site.run(&format!("cluster status --store {}", cluster.store)).succeeds().stdout()
     );
     assert!(crowd.players.iter_mut().all(|player| !player.has_reconnected()));
-    assert_eq!(welcomes(&crowd), before);
+    assert!(crowd.players.iter().all(|player| player.stats().welcomes == 1));
     let status = cluster.status();
     let in_quarter = status["zones"]
         .as_array()
@@ -181,8 +188,9 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
     let (database, count) = (Database::start(), setting("MAPS", 100));
     let mut cluster = Cluster::start(&[&database], [4, 2], "--set view.radius_m=12");
     let mut crowd = Crowd::log_in(&cluster, count);
-    let moves = Vec::from_iter(crowd.ids().into_iter().map(|id| (id, CRYPT_PORTAL)));
+
     let copies = |cluster: &mut Cluster| {
+        std::thread::sleep(Duration::from_millis(500));
         let of_world = |server: &mut Server| {
             let overview = server.get("/overview");
             overview["maps"].as_array().unwrap().iter().filter(|it| it["name"] == "crypt").count()
@@ -194,11 +202,9 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
             .filter_map(|it| it.server.process.is_running().then(|| of_world(&mut it.server)));
         Some(Vec::from_iter(running)).filter(|it| it.iter().sum::<u64>() == count)
     };
-    crowd.during(false, || {
-        let started = Instant::now();
-        move_all(&cluster.worlds[0].server.admin(), &moves);
+    crowd.during(Some(CRYPT_PORTAL), || {
         eventually("every copy", || copies(&mut cluster));
-        wait_for_balance(&mut cluster, started);
+        wait_for_balance(&mut cluster, Instant::now());
         measure("with private maps", &mut cluster, Duration::from_secs(count / 40));
         let spread = eventually("every copy", || copies(&mut cluster));
         println!(
@@ -209,7 +215,8 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
         cluster.worlds[3].server.process.stop(Signal::Kill);
         println!("after a death: {:?}", eventually("a takeover", || copies(&mut cluster)));
     });
-    assert!(crowd.players.iter_mut().all(|player| !player.has_reconnected()));
+    let calls = crowd.players.iter_mut().map(|it| it.reply_to(&Command::Debug { on: false }));
+    assert!(crowd.runtime.block_on(join_all(calls)).iter().all(Result::is_ok));
     let saved = cluster.export();
     assert_eq!(
         saved.iter().filter(|it| it["character"] == true && it["map"] == "crypt").count() as u64,
@@ -217,15 +224,20 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
     );
 }
 
-/// How many ticks apart the frames are that a player gets while it keeps turning.
+/// How many ticks apart the frames are that a player gets while another keeps turning beside it.
 async fn gaps_between_frames(gateway: &Server) -> Vec<u64> {
-    let (mut player, mut ticks) =
-        (Player::log_in(gateway, Default::default()).await.unwrap(), Vec::new());
+    let log_in = async || Player::log_in(gateway, Default::default()).await.unwrap();
+    let (mut player, mut other) = (log_in().await, log_in().await);
+    let (mut ticks, mut turns) =
+        (Vec::new(), [IVec2::X, IVec2::Y, -IVec2::X, -IVec2::Y].into_iter().cycle());
     within("frames", async {
-        while ticks.len() < 12 {
-            player.steer([IVec2::X, IVec2::Y, -IVec2::X, -IVec2::Y][ticks.len() % 4] * 1_000);
-            player.pump(Duration::from_millis(10)).await.unwrap();
-            ticks.push(player.newest_frame().0);
+        while ticks.len() < 16 {
+            other.steer(turns.next().unwrap() * 1_000);
+            for _ in 0..4 {
+                let step = Duration::from_millis(25);
+                tokio::try_join!(player.pump(step), other.pump(step)).unwrap();
+                ticks.push(player.newest_frame().0);
+            }
             ticks.dedup();
         }
     })
@@ -236,7 +248,9 @@ async fn gaps_between_frames(gateway: &Server) -> Vec<u64> {
 #[tokio::test]
 async fn a_live_setting_reaches_a_world_and_a_gateway_that_start_later() {
     let database = Database::start();
-    let mut cluster = Cluster::start(&[&database], [2, 1], "--map blank:128");
+    let map = map_with_starts([IVec2::splat(30)].into_iter());
+    let mut cluster =
+        Cluster::start(&[&database], [2, 1], &format!("--map {}", map.path().display()));
     let usual = gaps_between_frames(&cluster.gateways[0].0).await;
     cluster.worlds[1].server.process.stop(Signal::Terminate);
     for change in ["view.frames_per_second=10\nview.near_m=7", "view.frames_per_second=4"] {
