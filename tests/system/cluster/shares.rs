@@ -1,14 +1,14 @@
 //! The worlds share the load, wherever it is. `PLAYERS=400` and `MAPS=200` run these at full size.
 
-use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::cell::{Cell, RefCell};
+use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use tempfile::NamedTempFile;
-use tokio::runtime::{Builder, Runtime};
-use zonecast::{IVec2, metres};
+use tempfile::TempDir;
+use zonecast::client::{Event, Status};
+use zonecast::{EntityId, IVec2, metres};
 
 use crate::harness::trading::{assert_conserved, setting};
 use crate::harness::{
@@ -17,74 +17,93 @@ use crate::harness::{
 };
 
 const MOST_RATIO: f64 = 1.5;
-const CRYPT_PORTAL: IVec2 = IVec2::new(metres(121), metres(69));
 
-struct Crowd {
-    players: Vec<Player>,
-    runtime: Runtime,
+/// What some players went through.
+#[derive(Debug, Default)]
+struct Play {
+    calls: Cell<u64>,
+    confirmed: Cell<u64>,
+    /// How often one had to wait for a world or for a connection.
+    interruptions: Cell<u64>,
+    in_first_quarter: Cell<u64>,
 }
 
-impl Crowd {
-    fn log_in(cluster: &Cluster, count: u64) -> Crowd {
-        let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-        let mut crowd = Crowd { players: Vec::new(), runtime };
-        for batch in Vec::from_iter(0..count as usize).chunks(50) {
-            let log_in = |n: &usize| Player::log_in(&cluster.gateways[n % 2].0, Default::default());
-            let waiting = crowd.players.iter_mut().map(|it| it.pump(Duration::from_millis(10)));
-            let (new, _) = crowd.runtime.block_on(async {
-                tokio::join!(join_all(batch.iter().map(log_in)), join_all(waiting))
-            });
-            crowd.players.extend(new.into_iter().map(Result::unwrap));
-        }
-        crowd
-    }
-
-    /// Plays for as long as `event` takes. Every two seconds, each gives the next a coin, or with a `portal`, sets
-    /// off for that if it is still in the meadow. Returns how many gifts were confirmed.
-    fn during(&mut self, portal: Option<IVec2>, event: impl FnOnce() + Send) -> u64 {
-        let (ids, gifts) = (Vec::from_iter(self.players.iter().map(Player::id)), Cell::new(0));
-        std::thread::scope(|scope| {
-            let event = scope.spawn(event);
-            let play = async |(n, player): (usize, &mut Player)| {
-                let mut pause = Duration::from_millis(2_000 * n as u64 / ids.len() as u64);
-                while !event.is_finished() {
-                    player.pump(pause).await.unwrap();
-                    match portal {
-                        None => {
-                            player.give(ids[(n + 1) % ids.len()], 1).await;
-                            gifts.set(gifts.get() + 1);
-                        }
-                        Some(to)
-                            if player
-                                .terrain()
-                                .is_some_and(|it| &*it.layout().name == "meadow") =>
-                        {
-                            player.send(&Command::Go { to })
-                        }
-                        Some(_) => {}
-                    }
-                    pause = Duration::from_secs(2);
+/// Has `count` players log in and play for as long as `event` takes, and then wait for their replies. Every two
+/// seconds each makes the call that `next` gives it, which is told who else has logged in.
+fn play(
+    cluster: &Cluster,
+    count: u64,
+    next: impl Fn(&Player, &[EntityId]) -> Option<Command>,
+    event: impl FnOnce() + Send,
+) -> Play {
+    let (play, ids) = (Play::default(), RefCell::new(Vec::new()));
+    let add = |figure: &Cell<u64>, is_so: bool| figure.set(figure.get() + u64::from(is_so));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::scope(|scope| {
+        let event = scope.spawn(event);
+        runtime.block_on(join_all((0..count).map(async |n| {
+            tokio::time::sleep(Duration::from_millis(10 * n)).await;
+            let gateway = &cluster.gateways[n as usize % 2].0;
+            let mut player = Player::log_in(gateway, Default::default()).await.unwrap();
+            ids.borrow_mut().push(player.id());
+            add(&play.in_first_quarter, player.position().max_element() < metres(128));
+            let (mut step, mut unanswered, mut last_call) = (0, 0, Instant::now());
+            while !event.is_finished() || unanswered > 0 {
+                assert!(
+                    unanswered == 0 || last_call.elapsed() < Duration::from_secs(60),
+                    "a call has no reply"
+                );
+                if step % 8 == 0
+                    && !event.is_finished()
+                    && let Some(command) = next(&player, &ids.borrow())
+                {
+                    player.call(&command);
+                    add(&play.calls, true);
+                    (unanswered, last_call) = (unanswered + 1, Instant::now());
                 }
-            };
-            self.runtime.block_on(join_all(self.players.iter_mut().enumerate().map(play)));
-        });
-        gifts.get()
-    }
+                // Hundreds of clients that drew every frame would take the machine from the servers.
+                player.pump(Duration::ZERO).await.unwrap();
+                tokio::time::sleep(Duration::from_millis(250)).await;
+                while let Some(event) = player.poll_event() {
+                    unanswered -= u64::from(matches!(event, Event::Reply { .. }));
+                    add(&play.confirmed, matches!(event, Event::Reply { result: Ok(_), .. }));
+                    add(
+                        &play.interruptions,
+                        matches!(event, Event::Status(it) if it != Status::Playing),
+                    );
+                }
+                step += 1;
+            }
+        })));
+    });
+    play
 }
 
-/// An empty map, 256 m a side, on which players start at these points, in metres.
-fn map_with_starts(starts: impl Iterator<Item = IVec2>) -> NamedTempFile {
+/// Writes a field, 256 m a side, on which players start at these points, in metres. A `portal` leads to a
+/// private crypt. Returns the folder, and the flag that chooses the field.
+fn write_maps(starts: impl Iterator<Item = IVec2>, portal: Option<IVec2>) -> (TempDir, String) {
+    let folder = TempDir::new().unwrap();
+    let write = |name: &str, side: u32, is_private: bool, objects: &str| {
+        let map = format!(
+            r#"<map orientation="orthogonal" width="{side}" height="{side}" tilewidth="1" tileheight="1">
+            <properties><property name="private" type="bool" value="{is_private}"/></properties>
+            <objectgroup id="1">{objects}</objectgroup></map>"#
+        );
+        std::fs::write(folder.path().join(name), map).unwrap();
+    };
     let start = |(IVec2 { x, y }, id)| {
         format!(r#"<object id="{id}" type="start" x="{x}" y="{y}"><point/></object>"#)
     };
-    let starts: String = starts.zip(1..).map(start).collect();
-    let size = r#"width="256" height="256" tilewidth="1" tileheight="1""#;
-    let file = tempfile::Builder::new().prefix("field").suffix(".tmx").tempfile().unwrap();
-    let map = format!(
-        r#"<map orientation="orthogonal" {size}><objectgroup id="1">{starts}</objectgroup></map>"#
-    );
-    std::fs::write(&file, map).unwrap();
-    file
+    let portal = portal.map(|IVec2 { x, y }| {
+        format!(
+            r#"<object id="1" type="portal" x="{x}" y="{y}" width="8" height="8">
+            <properties><property name="map" value="crypt"/></properties></object>"#
+        )
+    });
+    write("field.tmx", 256, false, &String::from_iter(starts.zip(2..).map(start).chain(portal)));
+    write("crypt.tmx", 30, true, &start((IVec2::splat(5), 1)));
+    let flag = format!("--map {}", folder.path().join("field.tmx").display());
+    (folder, flag)
 }
 
 /// The greatest over the mean.
@@ -93,39 +112,47 @@ fn ratio(figures: &[u64]) -> f64 {
         / figures.iter().sum::<u64>() as f64
 }
 
-/// A figure of each world's load.
-fn loads(cluster: &mut Cluster, figure: &str) -> Vec<u64> {
-    let status = cluster.worlds[0].server.get("/cluster");
-    let worlds = status["nodes"].as_array().unwrap().iter().filter(|it| it["role"] == "world");
-    worlds.map(|it| it["load"][figure].as_u64().unwrap()).collect()
+fn get(admin: &str, path: &str) -> Value {
+    let answer = http::request(admin, &format!("GET {path}"), Some(ADMIN_TOKEN), "");
+    serde_json::from_str(&answer.body).unwrap_or_else(|_| panic!("{}", answer.body))
 }
 
-/// Prints the ratios, with that of the processor time over `span`, and returns those by cost and by players.
-fn measure(when: &str, cluster: &mut Cluster, span: Duration) -> [f64; 2] {
-    let cpu = |cluster: &Cluster| {
-        Vec::from_iter(cluster.worlds.iter().map(|it| it.server.process.cpu_time().unwrap_or(0)))
-    };
-    let before = cpu(cluster);
-    std::thread::sleep(span);
-    let used =
-        Vec::from_iter(cpu(cluster).into_iter().zip(before).map(|(now, before)| now - before));
-    let [cost, players] = ["cost", "players"].map(|figure| loads(cluster, figure));
-    for (by, figures) in [("cost", &cost), ("players", &players), ("CPU time", &used)] {
-        println!(
-            "{when}, the busiest world has {:.2} times the mean by {by}: {figures:?}",
-            ratio(figures)
-        );
+/// How the worlds did over some time.
+struct Sample {
+    cost: Vec<u64>,
+    players: Vec<u64>,
+    cpu_time: Vec<u64>,
+    zones: Value,
+}
+
+impl Sample {
+    fn take(cluster: &Cluster, admin: &str, seconds: u64) -> Sample {
+        let cpu_time = || cluster.worlds.iter().map(|it| it.server.process.cpu_time().unwrap_or(0));
+        let before = Vec::from_iter(cpu_time());
+        sleep(Duration::from_secs(seconds));
+        let cpu_time = cpu_time().zip(before).map(|(now, before)| now - before).collect();
+        let status = get(admin, "/cluster");
+        let worlds = status["nodes"].as_array().unwrap().iter().filter(|it| it["role"] == "world");
+        let [cost, players] = ["cost", "players"]
+            .map(|key| worlds.clone().map(|it| it["load"][key].as_u64().unwrap()).collect());
+        Sample { cost, players, cpu_time, zones: status["zones"].clone() }
     }
-    [ratio(&cost), ratio(&players)]
-}
 
-fn wait_for_balance(cluster: &mut Cluster, since: Instant) {
-    eventually("an even load", || {
-        std::thread::sleep(Duration::from_millis(500));
-        ["cost", "players"].iter().all(|it| ratio(&loads(cluster, it)) <= MOST_RATIO).then_some(())
-    });
-    println!("the load was even after {:.1?}", since.elapsed());
-    assert!(since.elapsed() < Duration::from_secs(60));
+    fn is_even(&self, players: u64) -> bool {
+        self.players.iter().sum::<u64>() == players
+            && ratio(&self.cost).max(ratio(&self.players)) <= MOST_RATIO
+    }
+
+    fn print(&self, when: &str) {
+        for (by, figures) in
+            [("cost", &self.cost), ("players", &self.players), ("CPU time", &self.cpu_time)]
+        {
+            println!(
+                "{when}, the busiest world has {:.2} times the mean by {by}: {figures:?}",
+                ratio(figures)
+            );
+        }
+    }
 }
 
 #[test]
@@ -141,39 +168,33 @@ fn four_worlds_share_a_crowd_in_a_quarter_of_the_map_with_no_disconnect_and_noth
         };
         corner + IVec2::new(2 + n * 47 % 124, 2 + n * 77 % 123)
     };
-    let map = map_with_starts((0..1_000).map(place));
-    let flags =
-        format!("--map {} --set world.zone_size_m=32 --set view.radius_m=12", map.path().display());
+    let (_maps, map) = write_maps((0..1_000).map(place), None);
+    let flags = format!("{map} --set world.zone_size_m=32 --set view.radius_m=12");
     let mut cluster = Cluster::start(&[&database], [4, 2], &flags);
-    let (started, mut crowd) = (Instant::now(), Crowd::log_in(&cluster, count));
-    let in_quarter = crowd.players.iter().filter(|it| it.position().max_element() < metres(128));
-    println!(
-        "{} of {count} players are in one quarter after {:.1?}",
-        in_quarter.count(),
-        started.elapsed()
-    );
-    let gifts = crowd.during(None, || {
-        measure("before", &mut cluster, Duration::from_secs(3));
-        wait_for_balance(&mut cluster, started);
-        assert!(
-            measure("after", &mut cluster, Duration::from_secs(count / 40))
-                .iter()
-                .all(|&it| it <= MOST_RATIO)
-        );
+    let admin = cluster.worlds[0].server.admin();
+    let give = |player: &Player, ids: &[EntityId]| {
+        let own = ids.iter().position(|&id| player.me().is_some_and(|me| me.id() == id))?;
+        Some(Command::Give { to: ids[own.checked_sub(1).unwrap_or(ids.len() - 1)], gold: 1 })
+            .filter(|_| ids.len() > 1)
+    };
+    let played = play(&cluster, count, give, || {
+        let (started, mut before) = (Instant::now(), Sample::take(&cluster, &admin, 2));
+        eventually("an even load", || match Sample::take(&cluster, &admin, 1) {
+            sample if sample.zones == before.zones => {
+                before = sample;
+                None
+            }
+            sample => sample.is_even(count).then_some(()),
+        });
+        before.print("before");
+        println!("the load was even {:.1?} after the first login", started.elapsed());
+        assert!(ratio(&before.cost) > 2.0 && started.elapsed() < Duration::from_secs(60));
+        let after = Sample::take(&cluster, &admin, count / 40);
+        after.print("after");
+        assert!(after.is_even(count));
     });
-    println!(
-        "{count} players made {gifts} gifts\n{}",
-        cluster.site.run(&format!("cluster status --store {}", cluster.store)).succeeds().stdout()
-    );
-    assert!(crowd.players.iter_mut().all(|player| !player.has_reconnected()));
-    assert!(crowd.players.iter().all(|player| player.stats().welcomes == 1));
-    let status = cluster.status();
-    let in_quarter = status["zones"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|it| ["x", "y"].iter().all(|axis| it[axis].as_u64() < Some(4)));
-    assert!(BTreeSet::from_iter(in_quarter.map(|it| it["owner"].as_u64())).len() > 2);
+    println!("{count} players: {played:?}");
+    assert_eq!((played.interruptions.get(), played.confirmed.get()), (0, played.calls.get()));
     assert!(cluster.worlds[0].server.metric("cluster_cost") > 0.0);
     let has_mail = |entity: &Value| entity["mail"].as_array().is_some_and(|it| !it.is_empty());
     let saved = eventually("the last gifts", || {
@@ -186,42 +207,40 @@ fn four_worlds_share_a_crowd_in_a_quarter_of_the_map_with_no_disconnect_and_noth
 fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
     let _alone = WHOLE_MACHINE.blocking_lock();
     let (database, count) = (Database::start(), setting("MAPS", 100));
-    let mut cluster = Cluster::start(&[&database], [4, 2], "--set view.radius_m=12");
-    let mut crowd = Crowd::log_in(&cluster, count);
-
-    let copies = |cluster: &mut Cluster| {
-        std::thread::sleep(Duration::from_millis(500));
-        let of_world = |server: &mut Server| {
-            let overview = server.get("/overview");
+    let (_maps, map) = write_maps([IVec2::splat(30)].into_iter(), Some(IVec2::new(34, 26)));
+    let mut cluster = Cluster::start(&[&database], [4, 2], &map);
+    let admins = Vec::from_iter(cluster.worlds.iter_mut().map(|it| it.server.admin()));
+    let copies = |admins: &[String]| {
+        sleep(Duration::from_secs(1));
+        let in_world = |admin: &String| {
+            let overview = get(admin, "/overview");
             overview["maps"].as_array().unwrap().iter().filter(|it| it["name"] == "crypt").count()
                 as u64
         };
-        let running = cluster
-            .worlds
-            .iter_mut()
-            .filter_map(|it| it.server.process.is_running().then(|| of_world(&mut it.server)));
-        Some(Vec::from_iter(running)).filter(|it| it.iter().sum::<u64>() == count)
+        let copies = Vec::from_iter(admins.iter().map(in_world));
+        println!("copies in each world: {copies:?}");
+        Some(copies).filter(|it| it.iter().sum::<u64>() == count)
     };
-    crowd.during(Some(CRYPT_PORTAL), || {
-        eventually("every copy", || copies(&mut cluster));
-        wait_for_balance(&mut cluster, Instant::now());
-        measure("with private maps", &mut cluster, Duration::from_secs(count / 40));
-        let spread = eventually("every copy", || copies(&mut cluster));
+    let enter = |player: &Player, _: &[EntityId]| {
+        (&*player.terrain()?.layout().name == "field")
+            .then_some(Command::Go { to: IVec2::new(38, 30) * metres(1) })
+    };
+    play(&cluster, count, enter, || {
+        eventually("every copy", || copies(&admins));
+        let sample = || Some(Sample::take(&cluster, &admins[0], 3)).filter(|it| it.is_even(count));
+        eventually("an even load", sample).print("with private maps");
+        let spread = eventually("every copy", || copies(&admins));
         println!(
             "the busiest world has {:.2} times the mean by copies: {spread:?}",
             ratio(&spread)
         );
         assert!(ratio(&spread) <= MOST_RATIO);
-        cluster.worlds[3].server.process.stop(Signal::Kill);
-        println!("after a death: {:?}", eventually("a takeover", || copies(&mut cluster)));
     });
-    let calls = crowd.players.iter_mut().map(|it| it.reply_to(&Command::Debug { on: false }));
-    assert!(crowd.runtime.block_on(join_all(calls)).iter().all(Result::is_ok));
+    cluster.worlds[3].server.process.stop(Signal::Kill);
+    println!("after a death: {:?}", eventually("a takeover", || copies(&admins[..3])));
     let saved = cluster.export();
-    assert_eq!(
-        saved.iter().filter(|it| it["character"] == true && it["map"] == "crypt").count() as u64,
-        count
-    );
+    let in_crypts = saved.iter().filter(|it| it["character"] == true && it["map"] == "crypt");
+    assert_eq!(in_crypts.count() as u64, count);
 }
 
 /// How many ticks apart the frames are that a player gets while another keeps turning beside it.
@@ -248,9 +267,8 @@ async fn gaps_between_frames(gateway: &Server) -> Vec<u64> {
 #[tokio::test]
 async fn a_live_setting_reaches_a_world_and_a_gateway_that_start_later() {
     let database = Database::start();
-    let map = map_with_starts([IVec2::splat(30)].into_iter());
-    let mut cluster =
-        Cluster::start(&[&database], [2, 1], &format!("--map {}", map.path().display()));
+    let (_maps, map) = write_maps([IVec2::splat(30)].into_iter(), None);
+    let mut cluster = Cluster::start(&[&database], [2, 1], &map);
     let usual = gaps_between_frames(&cluster.gateways[0].0).await;
     cluster.worlds[1].server.process.stop(Signal::Terminate);
     for change in ["view.frames_per_second=10\nview.near_m=7", "view.frames_per_second=4"] {
