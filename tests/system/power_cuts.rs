@@ -98,7 +98,7 @@ impl Rig {
     fn run(mut self, cuts: u64) -> Result<Counts, String> {
         let mut made = 0;
         while made < cuts {
-            let moment = self.wait_for_a_write()?;
+            let moment = self.wait_for_a_write().map_err(|it| format!("after {made} cuts, {it}"))?;
             let rest = self.world.kill();
             self.apply(rest);
             self.disk.assert_complete();
@@ -255,11 +255,14 @@ fn after_a_power_cut_the_world_opens_by_itself_with_every_acknowledged_transfer(
     });
     // All have ended before any fails the test, so that no process is left.
     let outcomes: Vec<_> = Vec::from_iter(rigs).into_iter().map(|rig| rig.join()).collect();
-    let mut total = Counts::default();
+    let (mut total, mut broken) = (Counts::default(), Vec::new());
     for outcome in outcomes {
-        let counts = outcome.unwrap().unwrap_or_else(|broken| panic!("{broken}"));
-        counts.0.iter().for_each(|(what, &count)| total.add_many(what, count));
+        match outcome.unwrap() {
+            Ok(counts) => counts.0.iter().for_each(|(what, &count)| total.add_many(what, count)),
+            Err(cause) => broken.push(cause),
+        }
     }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
     println!("{cuts} power cuts in {:.1?}", started.elapsed());
     total.0.iter().for_each(|(what, count)| println!("{count:>9} {what}"));
     for figure in ["bots: lost", "bots: surplus", "bots: lost_items"] {

@@ -66,7 +66,7 @@ impl Guests {
 /// Of a file or a directory. What the server deletes meanwhile counts as nothing.
 fn size_bytes(path: &Path) -> f64 {
     match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().map(|it| size_bytes(&it.path())).sum(),
+        Ok(entries) => entries.flatten().fold(0.0, |sum, it| sum + size_bytes(&it.path())),
         Err(_) => fs::metadata(path).map_or(0.0, |it| it.len() as f64),
     }
 }

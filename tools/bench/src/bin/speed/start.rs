@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -47,6 +48,11 @@ struct Starts<'a> {
     random: Random,
     /// Milliseconds and MiB, by the kind of start.
     figures: BTreeMap<&'static str, [Vec<f64>; 2]>,
+}
+
+fn new_name() -> String {
+    static GUESTS: AtomicU32 = AtomicU32::new(0);
+    format!("guest{}", GUESTS.fetch_add(1, Ordering::Relaxed))
 }
 
 fn shell(script: &str, dir: &Path) -> Result<()> {
@@ -114,7 +120,7 @@ impl Starts<'_> {
         let server = Server::start_in(self.dir.clone(), cores, self.side, |serve| {
             serve.envs(store.iter().map(|url| ("ZONECAST_STORE", url)));
         })?;
-        let logins = [client::Options::token(token_of(id)), client::Options::guest("newcomer")];
+        let logins = [client::Options::token(token_of(id)), client::Options::guest(new_name())];
         let logins = try_join_all(logins.map(|login| Client::connect(&server.url, login)));
         let clients = timeout(LOGIN_LIMIT, logins).await.context("nobody got in")??;
         let (ms, [memory, _]) = (began.elapsed().as_secs_f64() * 1000.0, server.memory()?);
@@ -128,7 +134,7 @@ impl Starts<'_> {
 }
 
 async fn kill_during_play(server: Server) -> Result<()> {
-    let joins = (0..WALKERS).map(|index| LightClient::join(&server.url, format!("bot{index}")));
+    let joins = (0..WALKERS).map(|_| LightClient::join(&server.url, new_name()));
     let walkers = timeout(LOGIN_LIMIT, try_join_all(joins)).await.context("not all got in")??;
     let totals = RefCell::default();
     let walks = walkers
