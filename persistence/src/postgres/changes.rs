@@ -1,14 +1,16 @@
 //! Encodes a commit as the arrays of the SQL type `zonecast.changes`, so that one call writes all of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use tokio_postgres::types::Type;
-use zonecast_protocol::cluster::{LeaseId, Placement};
+use zonecast_protocol::cluster::{LeaseId, Placement, SavedInstance};
+use zonecast_protocol::index::IndexKey;
 use zonecast_protocol::saved::{Meta, Record, TransformDelta};
 use zonecast_protocol::{EntityId, pack};
 
 use super::client::Parameter;
+use super::index;
 use crate::Commit;
 
 type Bytes = Vec<u8>;
@@ -36,6 +38,8 @@ pub struct RowChanges {
     deleted_entities: Vec<i64>,
     deleted_envelopes: Vec<i64>,
     deleted_accounts: Vec<i64>,
+    record_index_keys: Vec<Option<Bytes>>,
+    account_index_keys: Vec<Bytes>,
 }
 
 impl RowChanges {
@@ -76,6 +80,7 @@ impl RowChanges {
                 continue;
             };
             changes.account_ids.push(id.0 as i64);
+            changes.account_index_keys.push(index::column(IndexKey::of_account(*id, account)));
             changes.account_bodies.push(pack::encode(account));
         }
         changes
@@ -91,6 +96,8 @@ impl RowChanges {
                 self.record_keys.push(character.map(|it| it.token.0.into()));
                 self.record_names.push(character.map(|it| it.name.as_bytes().into()));
                 self.record_bodies.push(pack::encode(record));
+                self.record_index_keys
+                    .push(character.map(|_| index::column(IndexKey::of_record(record))));
             }
             None => {}
         }
@@ -145,12 +152,14 @@ impl RowChanges {
             (&self.deleted_entities, Type::INT8_ARRAY),
             (&self.deleted_envelopes, Type::INT8_ARRAY),
             (&self.deleted_accounts, Type::INT8_ARRAY),
+            (&self.record_index_keys, Type::BYTEA_ARRAY),
+            (&self.account_index_keys, Type::BYTEA_ARRAY),
         ];
         [leading, &fields].concat()
     }
 }
 
-const FIELDS: usize = 21;
+const FIELDS: usize = 23;
 
 /// The statement that calls `function` with `leading` parameters and then a `zonecast.changes`.
 pub fn statement(function: &str, leading: usize) -> String {
@@ -159,6 +168,11 @@ pub fn statement(function: &str, leading: usize) -> String {
     };
     let (before, fields) = (list(0, leading), list(leading, FIELDS));
     format!("select * from zonecast.{function}({before}, row({fields})::zonecast.changes)")
+}
+
+/// The columns of `zonecast.instances`.
+pub fn instance_columns(shards: &BTreeMap<LeaseId, Vec<SavedInstance>>) -> (Vec<i64>, Vec<Bytes>) {
+    shards.iter().map(|(shard, list)| (shard.0 as i64, pack::encode(list))).unzip()
 }
 
 /// A meta as the columns of `zonecast.world`.

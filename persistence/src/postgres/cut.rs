@@ -6,13 +6,15 @@ use std::sync::Arc;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 use zonecast_protocol::account::AccountId;
+use zonecast_protocol::index::Index;
 use zonecast_protocol::pack;
 use zonecast_protocol::saved::{EnvelopeId, SavedEntry};
 
 use super::client::{Failure, Parameter, PostgresConnection, TIMEOUT, Url};
 use super::database::Database;
-use super::{rows, schema};
+use super::{index, rows, schema};
 use crate::Cut;
+use crate::store::SAMPLED_CHARACTERS;
 
 const PAGE_ROWS: usize = 1_000;
 
@@ -23,9 +25,13 @@ const BEGIN: &str = "begin isolation level repeatable read read only;
     set local enable_sort = off";
 
 #[derive(Clone, Copy)]
-enum SqlTable {
+pub enum SqlTable {
     Envelopes,
     Entities,
+    /// Those that are not offline characters.
+    LiveEntities,
+    /// As many characters as a start reads.
+    Sample,
     Accounts,
 }
 
@@ -38,11 +44,14 @@ struct Cursor {
 /// Some entries, and where to go on from if there may be more.
 type EntryPage = (Vec<SavedEntry>, Option<Cursor>);
 
-pub fn read(database: Arc<Database>) -> Cut {
+pub const EVERYTHING: &[SqlTable] = &[SqlTable::Envelopes, SqlTable::Entities, SqlTable::Accounts];
+pub const FOR_START: &[SqlTable] = &[SqlTable::Envelopes, SqlTable::LiveEntities, SqlTable::Sample];
+
+pub fn read(database: Arc<Database>, tables: &'static [SqlTable]) -> Cut {
     database.opening_cuts.send_modify(|cuts| *cuts += 1);
     let own = database.clone();
     let mut next = Some(database.start_call(async move {
-        let page = Cursor::open(&own.url).await;
+        let page = Cursor::open(&own.url, tables).await;
         own.opening_cuts.send_modify(|cuts| *cuts -= 1);
         page
     }));
@@ -57,17 +66,15 @@ pub fn read(database: Arc<Database>) -> Cut {
 }
 
 impl Cursor {
-    async fn open(url: &Url) -> Result<EntryPage, Failure> {
+    async fn open(url: &Url, tables: &[SqlTable]) -> Result<EntryPage, Failure> {
         let connection = schema::open(url).await?;
         connection.run(TIMEOUT, BEGIN).await?;
-        let call = connection.client.query_typed_one("select * from zonecast.latest", &[]);
-        let Some(meta) = rows::meta(&connection.with_timeout(TIMEOUT, call).await?, None)? else {
+        let Some(meta) = rows::whole_meta(&connection).await? else {
             return Ok((Vec::new(), None));
         };
         // The upper half of the ids are negative in the store.
         let halves = |table| [(table, i64::MIN, -1), (table, 0, i64::MAX)];
-        let spans =
-            [SqlTable::Accounts, SqlTable::Entities, SqlTable::Envelopes].map(halves).concat();
+        let spans = tables.iter().rev().copied().flat_map(halves).collect();
         Ok((vec![SavedEntry::Meta(meta)], Some(Cursor { connection, spans })))
     }
 
@@ -82,7 +89,15 @@ impl Cursor {
                 "record as body, (select drift from zonecast.entities e where e.id = r.id)
                 from zonecast.records r"
             }
+            SqlTable::LiveEntities => {
+                "drift, (select record from zonecast.records r where r.id = e.id) as body
+                from (select * from zonecast.entities where not is_offline) e"
+            }
             SqlTable::Accounts => "account as body from zonecast.accounts",
+            SqlTable::Sample => {
+                let query = Index::KEY.first(if first == 0 { SAMPLED_CHARACTERS } else { 0 });
+                return Ok((index::find(&self.connection, &[query]).await?.concat(), Some(self)));
+            }
         };
         let sql =
             format!("select id, {source} where id between $1 and $2 order by id limit {PAGE_ROWS}");
@@ -101,7 +116,7 @@ fn entry(table: SqlTable, row: &Row) -> Result<SavedEntry, Failure> {
     let (id, body) = (rows::number(row, "id")?, row.try_get("body")?);
     Ok(match table {
         SqlTable::Envelopes => SavedEntry::Envelope(EnvelopeId(id), pack::decode(body)?),
-        SqlTable::Entities => SavedEntry::Entity(rows::record(row)?),
         SqlTable::Accounts => SavedEntry::Account(AccountId(id), pack::decode(body)?),
+        _ => SavedEntry::Entity(rows::record(row)?),
     })
 }

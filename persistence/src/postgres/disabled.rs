@@ -5,6 +5,7 @@
 
 use std::convert::Infallible;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use futures_util::future::BoxFuture;
@@ -12,7 +13,8 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::cluster::{
     Candidate, ClusterState, Heartbeat, LeaseId, Membership, StoreDelivery,
 };
-use zonecast_protocol::saved::Record;
+use zonecast_protocol::index::{IndexKey, IndexQuery, SavedIndex, Unreadable};
+use zonecast_protocol::saved::{Record, SavedEntry};
 
 use crate::snapshot::{SnapshotError, SnapshotProgress, Summary};
 use crate::store::{Commit, Cut, Receipt, Store, StoreError};
@@ -21,6 +23,7 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug)]
 pub struct PostgresStore(Infallible);
+#[derive(Debug)]
 pub struct ClusterSession(Infallible);
 pub struct SetupLock(Infallible);
 
@@ -96,6 +99,16 @@ impl ClusterSession {
     }
 
     pub async fn load(&self, _: EntityId) -> Result<Option<Record>> {
+        match self.0 {}
+    }
+}
+
+impl SavedIndex for ClusterSession {
+    fn find(&self, _: &[IndexQuery]) -> Result<Vec<Vec<SavedEntry>>, Unreadable> {
+        match self.0 {}
+    }
+
+    fn count(&self, _: RangeInclusive<IndexKey>) -> Result<usize, Unreadable> {
         match self.0 {}
     }
 }

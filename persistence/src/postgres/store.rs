@@ -164,7 +164,11 @@ impl Store for PostgresStore {
     }
 
     fn cut(&self) -> Cut {
-        cut::read(self.0.clone())
+        cut::read(self.0.clone(), cut::EVERYTHING)
+    }
+
+    fn cut_for_start(&self) -> Cut {
+        cut::read(self.0.clone(), cut::FOR_START)
     }
 }
 

@@ -1,39 +1,102 @@
-//! A store that was killed opens. One that was damaged is whole or refused.
+//! A store that was killed opens. Damage to sled mends itself, and damage to the journal is refused and can be recovered from.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tempfile::{TempDir, tempdir};
 use zonecast_maths::Random;
-use zonecast_persistence::{SledStore, StoreError};
+use zonecast_persistence::snapshot::SnapshotDir;
+use zonecast_persistence::{JournalLimits, Recovery, SledStore, Store, StoreError};
+use zonecast_protocol::Tick;
+use zonecast_protocol::saved::SavedEntry;
 
 use crate::support::*;
 
-/// A closed store, and what it holds.
+const LAST_TICK: u64 = 29;
+
+/// A closed store, with a snapshot of tick 9.
 struct Saved {
     dir: TempDir,
-    model: Model,
+    /// What it held after each tick.
+    history: Vec<Model>,
+}
+
+fn journal_files(dir: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir.join("journal")).unwrap().map(|file| file.unwrap().path());
+    let mut paths = Vec::from_iter(paths.filter(|it| it.extension().unwrap() == extension));
+    paths.sort();
+    paths
+}
+
+fn snapshots(dir: &Path) -> SnapshotDir {
+    SnapshotDir(dir.join("snapshots"))
+}
+
+/// All that a store holds. As a server does, it opens again if reading finds damage.
+fn read(dir: &Path) -> Result<Vec<SavedEntry>, StoreError> {
+    let once = || SledStore::open(dir)?.cut().collect::<Result<_, _>>();
+    once().or_else(|_| once())
 }
 
 impl Saved {
-    /// Runs twice, so that sled has both an index and a log to replay after it.
+    /// Runs three times, so that sled has both a table of pages and a log to replay after it, and the last file of
+    /// the journal has ten commits.
     fn new() -> Saved {
-        let (dir, mut model) = (tempdir().unwrap(), Model::default());
-        (0..2).for_each(|seed| play(dir.path(), &mut model, seed));
-        Saved { dir, model }
+        let (dir, mut model, mut history) = (tempdir().unwrap(), Model::default(), Vec::new());
+        let random = &mut Random::new(&[0]);
+        for (run, checkpoint_bytes) in [(0, 1), (1, 1), (2, u64::MAX)] {
+            let limits = JournalLimits { checkpoint_bytes, kept_for: Duration::MAX };
+            let store = SledStore::open(dir.path()).unwrap().with_limits(limits);
+            for tick in run * 10..run * 10 + 10 {
+                let commit = random_commit(random, tick, 40, 15);
+                model.commit(&store, model.stir(commit, 50, random));
+                store.finish_checkpoint();
+                history.push(model.clone());
+            }
+            if run == 0 {
+                snapshots(dir.path()).keep("test", store.cut(), &|_, _, _| {}).unwrap();
+            }
+        }
+        Saved { dir, history }
     }
 
-    /// Whether a copy is refused after `harm`. If it opens, it has to be whole.
-    fn is_refused_after(&self, what: &str, harm: impl FnOnce(&Path)) -> bool {
+    fn harmed(&self, harm: impl FnOnce(&Path)) -> TempDir {
         let copy = tempdir().unwrap();
         copy_dir(self.dir.path(), copy.path());
         harm(copy.path());
-        match SledStore::open(copy.path()) {
-            Ok(store) => assert!(contents(&store) == self.model.entries(), "{what}"),
-            Err(StoreError::Damaged { .. }) => return true,
-            Err(error) => panic!("{what}: {error}"),
+        copy
+    }
+
+    fn at(&self, tick: u64) -> Vec<SavedEntry> {
+        self.history[tick as usize].entries()
+    }
+
+    #[track_caller]
+    fn assert_whole_after(&self, what: &str, harm: impl FnOnce(&Path)) {
+        let found =
+            read(self.harmed(harm).path()).unwrap_or_else(|error| panic!("{what}: {error}"));
+        assert!(found == self.at(LAST_TICK), "{what}");
+    }
+
+    /// Checks that a copy is refused after `harm`, and that recovering it does what it said it would.
+    #[track_caller]
+    fn recover_after(&self, harm: impl FnOnce(&Path)) -> Recovery {
+        let copy = self.harmed(harm);
+        let dir = copy.path();
+        assert!(matches!(read(dir), Err(StoreError::Damaged { .. })));
+        let plan = Recovery::plan(dir, &snapshots(dir)).unwrap().unwrap();
+        let (done, kept) = Recovery::run(dir, &snapshots(dir), &|_, _, _| {}).unwrap();
+        assert_eq!(
+            (done.tick, done.is_whole, done.last_tick),
+            (plan.tick, plan.is_whole, Some(Tick(LAST_TICK)))
+        );
+        assert!(kept.join("seal").exists());
+        match done.is_whole {
+            true => assert!(read(dir).unwrap() == self.at(LAST_TICK)),
+            false => assert_restored(&read(dir).unwrap(), &self.at(done.tick.0)),
         }
-        false
+        done
     }
 
     /// The length of sled's file, less the filler at its end.
@@ -44,91 +107,109 @@ impl Saved {
 }
 
 #[test]
-fn a_truncated_store_is_refused() {
-    let saved = Saved::new();
-    for length in (0..20).map(|step| saved.used_bytes() * step / 19) {
-        let truncate = |dir: &Path| edit(&dir.join("sled/db"), |log| log.truncate(length));
-        assert!(saved.is_refused_after(&format!("length {length}"), truncate));
-    }
-}
-
-#[test]
-fn a_store_with_a_flipped_byte_is_whole_or_refused() {
+fn sled_mends_itself_when_it_is_cut_short_or_has_a_byte_flipped() {
     let (saved, mut random) = (Saved::new(), Random::new(&[0]));
     let used_bytes = saved.used_bytes();
-    let refusals = (0..100).filter(|_| {
+    for length in (0..10).map(|step| used_bytes * step / 9) {
+        let truncate = |dir: &Path| edit(&dir.join("sled/db"), |log| log.truncate(length));
+        saved.assert_whole_after(&format!("length {length}"), truncate);
+    }
+    for _ in 0..60 {
         let (at, bits) = (below(&mut random, used_bytes), random.range(1..=255) as u8);
         let flip = |dir: &Path| edit(&dir.join("sled/db"), |log| log[at] ^= bits);
-        saved.is_refused_after(&format!("byte {at} ^ {bits}"), flip)
-    });
-    assert!(refusals.count() > 0, "every flip missed the data");
-}
-
-#[test]
-fn a_seal_with_any_byte_flipped_is_refused() {
-    let saved = Saved::new();
-    for at in 0..fs::read(saved.dir.path().join("seal")).unwrap().len() {
-        let flip = |dir: &Path| edit(&dir.join("seal"), |seal| seal[at] ^= 2);
-        assert!(saved.is_refused_after(&format!("byte {at}"), flip));
+        saved.assert_whole_after(&format!("byte {at} ^ {bits}"), flip);
     }
 }
 
 #[test]
-fn a_store_that_has_lost_a_part_is_not_taken_for_a_new_one() {
+fn a_store_needs_nothing_but_its_journal() {
     let saved = Saved::new();
-    for file in ["seal", "sled/db"] {
-        assert!(saved.is_refused_after(file, |dir| fs::remove_file(dir.join(file)).unwrap()));
+    for file in ["seal", "sled/db", "sled/stamp"] {
+        saved.assert_whole_after(file, |dir| fs::remove_file(dir.join(file)).unwrap());
+        saved.assert_whole_after(file, |dir| edit(&dir.join(file), |bytes| bytes[13] ^= 2));
     }
-    assert!(saved.is_refused_after("sled", |dir| fs::remove_dir_all(dir.join("sled")).unwrap()));
+    saved.assert_whole_after("sled", |dir| fs::remove_dir_all(dir.join("sled")).unwrap());
 }
 
 #[test]
-fn an_older_database_is_refused_however_sound() {
+fn an_older_sled_is_brought_up_to_date() {
     let (mut saved, backup) = (Saved::new(), tempdir().unwrap());
     copy_dir(&saved.dir.path().join("sled"), backup.path());
-    saved.model.commit(&SledStore::open(saved.dir.path()).unwrap(), saving(99, []));
-    assert!(saved.is_refused_after("older", |dir| {
+    (1..3).for_each(|seed| play(saved.dir.path(), &mut saved.history[LAST_TICK as usize], seed));
+    saved.assert_whole_after("older", |dir| {
         fs::remove_dir_all(dir.join("sled")).unwrap();
         copy_dir(backup.path(), &dir.join("sled"));
-    }));
+    });
 }
 
 #[test]
-fn a_kill_before_a_commit_is_sealed_keeps_the_commit_for_good() {
-    let mut saved = Saved::new();
-    let seal = saved.dir.path().join("seal");
-    let before = fs::read(&seal).unwrap();
-    saved.model.commit(&SledStore::open(saved.dir.path()).unwrap(), saving(99, [record(1, 1)]));
-    let after = fs::read(&seal).unwrap();
-    fs::write(&seal, before).unwrap();
-    assert_eq!(contents(&SledStore::open(saved.dir.path()).unwrap()), saved.model.entries());
-    assert_eq!(fs::read(&seal).unwrap(), after);
-}
-
-#[test]
-fn a_kill_while_sled_is_writing_a_commit_loses_only_that_commit() {
+fn a_commit_that_is_torn_is_lost_alone_and_one_that_is_only_unsealed_is_kept() {
     let saved = Saved::new();
-    let later = tempdir().unwrap();
-    drop(SledStore::open(saved.dir.path()).unwrap());
-    copy_dir(saved.dir.path(), later.path());
-    let commit = saving(99, (0..40).map(|id| record(id, 99)));
-    Model::default().commit(&SledStore::open(later.path()).unwrap(), commit);
+    let (later, mut model) = (saved.harmed(|_| {}), saved.history[LAST_TICK as usize].clone());
+    model.commit(
+        &SledStore::open(later.path()).unwrap(),
+        saving(99, (0..40).map(|id| record(id, 99))),
+    );
+    fs::copy(saved.dir.path().join("seal"), later.path().join("seal")).unwrap();
+    assert!(read(later.path()).unwrap() == model.entries());
 
-    let [old, new] = [&saved.dir, &later].map(|dir| fs::read(dir.path().join("sled/db")).unwrap());
-    let differs = |at: &usize| old.get(*at) != new.get(*at);
-    let (first, last) = ((0..new.len()).find(differs), (0..new.len()).rfind(differs));
-    for written in (first.unwrap()..last.unwrap()).step_by(1_500) {
-        assert!(!saved.is_refused_after(&format!("{written} bytes"), |dir| {
-            edit(&dir.join("sled/db"), |log| log[..written].copy_from_slice(&new[..written]));
-        }));
+    let file = journal_files(later.path(), "journal").pop().unwrap();
+    for _ in 0..6 {
+        edit(&file, |bytes| bytes.truncate(bytes.len() - 1_500));
+        assert!(read(later.path()).unwrap() == saved.at(LAST_TICK));
     }
 }
 
 #[test]
-fn a_kill_while_opening_is_harmless() {
-    let index = "sled/snap.00000000FFFFFFFF.generating";
+fn a_journal_that_is_cut_short_or_has_a_byte_flipped_is_recovered_as_far_as_it_is_whole() {
+    let saved = Saved::new();
+    let harm = |change: fn(&mut Vec<u8>)| {
+        move |dir: &Path| edit(&journal_files(dir, "journal").pop().unwrap(), change)
+    };
+    let cut = saved.recover_after(harm(|bytes| _ = bytes.pop()));
     assert!(
-        !Saved::new().is_refused_after(index, |dir| fs::write(dir.join(index), "half").unwrap())
+        cut.to_string().contains("to tick 28. That loses ticks 29 to 29, which is 0.05 s"),
+        "{cut}"
+    );
+    let flipped =
+        saved.recover_after(harm(|bytes| *bytes.iter_mut().nth_back(20_000).unwrap() ^= 1));
+    assert!((20..28).contains(&flipped.tick.0), "{flipped}");
+}
+
+#[test]
+fn with_sled_and_the_base_both_gone_a_snapshot_and_the_journal_since_lose_nothing() {
+    let recovery = Saved::new().recover_after(|dir| {
+        fs::remove_dir_all(dir.join("sled")).unwrap();
+        edit(&journal_files(dir, "base").pop().unwrap(), |bytes| bytes[40] ^= 1);
+    });
+    assert!(
+        recovery
+            .to_string()
+            .ends_with("test.snapshot and the journal since, to tick 29. That loses nothing")
+    );
+}
+
+#[test]
+fn a_store_without_its_journal_goes_back_to_its_snapshot() {
+    let recovery =
+        Saved::new().recover_after(|dir| fs::remove_dir_all(dir.join("journal")).unwrap());
+    assert!(recovery.to_string().contains("to tick 9. That loses ticks 10 to 29"), "{recovery}");
+}
+
+#[test]
+fn a_recovery_that_was_interrupted_is_finished_by_the_next_and_a_sound_store_is_left_alone() {
+    let saved = Saved::new();
+    let recover = |dir: &Path| Recovery::run(dir, &snapshots(dir), &|_, _, _| {});
+    assert!(recover(saved.dir.path()).unwrap_err().to_string().contains("nothing to recover"));
+    let copy = saved.harmed(|dir| {
+        fs::create_dir(dir.join("1.damaged")).unwrap();
+        fs::write(dir.join("restoring"), "").unwrap();
+        fs::rename(dir.join("seal"), dir.join("1.damaged/seal")).unwrap();
+    });
+    assert!(matches!(read(copy.path()), Err(StoreError::UnfinishedRestore(_))));
+    assert!(
+        recover(copy.path()).unwrap().0.is_whole
+            && read(copy.path()).unwrap() == saved.at(LAST_TICK)
     );
 }
 

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tempfile::tempdir;
 use xxhash_rust::xxh3::xxh3_64;
 use zonecast_maths::Random;
-use zonecast_persistence::{SledStore, Store, StoreError};
-use zonecast_protocol::saved::FORMAT;
+use zonecast_persistence::{JournalLimits, SledStore, Store, StoreError};
+use zonecast_protocol::saved::{FORMAT, SavedEntry};
 
 use crate::support::*;
 
@@ -55,9 +55,12 @@ fn a_store_from_a_later_release_is_refused() {
 #[test]
 fn large_values_make_no_blob_files() {
     let (dir, mut model) = (tempdir().unwrap(), Model::default());
-    let store = SledStore::open(dir.path()).unwrap();
-    for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095].into_iter().enumerate() {
+    let limits = JournalLimits { checkpoint_bytes: 1, ..JournalLimits::default() };
+    let store = SledStore::open(dir.path()).unwrap().with_limits(limits);
+    for (tick, bytes) in [4_096, 200_000, 8_192, 4_097, 4_095, 900].into_iter().enumerate() {
         model.commit(&store, saving(tick as u64, (0..8).map(|id| record_of_size(id, bytes))));
+        store.finish_checkpoint();
+        assert!(contents(&store) == model.entries());
         assert_eq!(fs::read_dir(dir.path().join("sled/blobs")).unwrap().count(), 0);
     }
 }
@@ -65,57 +68,51 @@ fn large_values_make_no_blob_files() {
 #[test]
 fn only_its_owner_can_read_a_store_in_a_directory_that_is_open_to_all() {
     let dir = tempdir().unwrap();
-    let (sled, open) = (dir.path().join("sled"), fs::Permissions::from_mode(0o755));
-    let mode = || fs::metadata(&sled).unwrap().permissions().mode() & 0o777;
+    let open = fs::Permissions::from_mode(0o755);
     fs::set_permissions(&dir, open.clone()).unwrap();
     play(dir.path(), &mut Model::default(), 0);
-    assert_eq!(mode(), 0o700);
-
-    fs::set_permissions(&sled, open).unwrap();
-    SledStore::open_existing(dir.path()).unwrap();
-    assert_eq!(mode(), 0o700);
-}
-
-fn part_files(dir: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(dir.join("sled")).unwrap().map(|file| file.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|it| it == "deltas")).collect()
-}
-
-/// A store in which so many entities have moved that the delta log has a file.
-fn store_with_a_part_file(dir: &Path, random: &mut Random) -> (SledStore, Model) {
-    let (store, mut model) = (SledStore::open(dir).unwrap(), Model::default());
-    model.commit(&store, saving(1, (0..3_000).map(|id| record(id, 1))));
-    model.commit(&store, model.stir(saving(2, []), 100, random));
-    assert_eq!(part_files(dir).len(), 1);
-    (store, model)
-}
-
-#[test]
-fn large_parts_of_the_delta_log_outlast_cuts_and_restarts_and_do_not_pile_up() {
-    let (dir, random) = (tempdir().unwrap(), &mut Random::new(&[0]));
-    let (store, mut model) = store_with_a_part_file(dir.path(), random);
-    let (cut, at_cut) = (store.cut(), model.entries());
-    for (percent, tick) in [100, 5, 90, 100, 1, 95].into_iter().zip(3..) {
-        model.commit(&store, model.stir(saving(tick, [record(tick, tick)]), percent, random));
-        assert!(part_files(dir.path()).len() <= 2);
-        assert!(contents(&store) == model.entries(), "tick {tick}");
+    for folder in ["sled", "journal"].map(|it| dir.path().join(it)) {
+        let mode = || fs::metadata(&folder).unwrap().permissions().mode() & 0o777;
+        assert_eq!(mode(), 0o700);
+        fs::set_permissions(&folder, open.clone()).unwrap();
+        SledStore::open_existing(dir.path()).unwrap();
+        assert_eq!(mode(), 0o700);
     }
-    assert!(cut.map(Result::unwrap).eq(at_cut));
-    drop(store);
+}
 
-    let of_a_lost_commit = dir.path().join("sled/9.deltas");
-    fs::write(&of_a_lost_commit, "half").unwrap();
-    assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
-    assert!(!of_a_lost_commit.exists());
+fn size_of_files(dir: &Path) -> u64 {
+    fs::read_dir(dir).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
 }
 
 #[test]
-fn a_store_whose_part_file_is_changed_or_missing_is_refused() {
-    let dir = tempdir().unwrap();
-    drop(store_with_a_part_file(dir.path(), &mut Random::new(&[0])));
-    let file = &part_files(dir.path())[0];
-    edit(file, |part| part[1_000] ^= 1);
-    assert!(matches!(SledStore::open(dir.path()), Err(StoreError::Damaged { .. })));
-    fs::remove_file(file).unwrap();
-    assert!(matches!(SledStore::open(dir.path()), Err(StoreError::Damaged { .. })));
+fn checkpoints_change_nothing_that_a_reader_sees_and_keep_the_journal_small() {
+    let (dir, mut model, random) = (tempdir().unwrap(), Model::default(), &mut Random::new(&[0]));
+    let limits = JournalLimits { checkpoint_bytes: 1, ..JournalLimits::default() };
+    let store = SledStore::open(dir.path()).unwrap().with_limits(limits);
+    model.commit(&store, saving(0, (0..600).map(|id| record(id, 1))));
+    let (mut cut, at_cut, mut read) = (store.cut(), model.entries(), Vec::new());
+    for tick in 1..200 {
+        let commit = random_commit(random, tick, 600, 20);
+        model.commit(&store, model.stir(commit, 30, random));
+        read.extend(cut.by_ref().take(4).map(Result::unwrap));
+        assert!(tick % 20 != 0 || contents(&store) == model.entries(), "tick {tick}");
+    }
+    assert!(read == at_cut);
+    drop((store, cut));
+    // All those commits took 2 MB.
+    assert!(size_of_files(&dir.path().join("journal")) < 400_000);
+    assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
+}
+
+#[test]
+fn a_start_reads_every_resident_and_only_a_sample_of_the_offline_characters() {
+    let (dir, mut model) = (tempdir().unwrap(), Model::default());
+    let store = SledStore::open(dir.path()).unwrap();
+    model.commit(&store, saving(1, (0..12_000).map(|id| record(id, 1))));
+    model.commit(&store, model.stir(saving(2, []), 50, &mut Random::new(&[0])));
+    let (characters, residents): (Vec<_>, Vec<_>) = (whole(store.cut_for_start()).into_iter())
+        .filter_map(|it| if let SavedEntry::Entity(record) = it { Some(record) } else { None })
+        .partition(|it| it.character.is_some());
+    assert_eq!(characters.len(), 5_000);
+    assert!(residents.iter().eq(model.entities.values().filter(|it| it.character.is_none())));
 }

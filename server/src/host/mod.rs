@@ -5,10 +5,11 @@
 //! in a cluster. The [`Host`] is how links and the admin listener reach the current one.
 
 mod dispatcher;
+mod live_settings;
 mod resources;
 mod rooms;
 mod run_monitor;
-mod saved_scores;
+
 mod stats;
 mod world_handle;
 mod world_run;
@@ -16,13 +17,14 @@ mod world_run;
 use std::sync::Arc;
 
 use anyhow::Result;
-use tokio::sync::watch;
+
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use zonecast_persistence::{PostgresStore, Store};
-use zonecast_protocol::link::{Netcode, WorldInfo};
+use zonecast_protocol::link::WorldInfo;
 
 pub(crate) use self::dispatcher::Dispatcher;
+pub(crate) use self::live_settings::LiveSettings;
 pub(crate) use self::resources::Resources;
 pub(crate) use self::run_monitor::RunMonitor;
 use self::stats::HostStats;
@@ -53,8 +55,7 @@ pub(crate) struct Host {
     pub store: Arc<dyn Store>,
     /// `None` if the world runs alone.
     pub cluster: Option<ClusterConfig>,
-    /// The settings that can change while it runs.
-    pub netcode: watch::Sender<Netcode>,
+    pub live_settings: LiveSettings,
     /// As it was at the start, and with no epoch.
     pub info: Arc<WorldInfo>,
     pub links: LinkMeters,
@@ -70,7 +71,7 @@ impl Host {
         on_new_world: impl FnOnce(),
     ) -> Result<(Host, WorldTask)> {
         let Resources { rules, settings, data, backups, .. } = &resources;
-        let opened = open::open_world(rules, settings.account_policy, data, backups, on_new_world);
+        let opened = open::open_world(rules, settings, data, backups, on_new_world);
         let (store, world) = opened.await.map_err(|error| backups.add_recovery_advice(error))?;
         backups.check_writable()?;
         let (epoch, tick) = (world.meta().epoch, world.meta().tick.0);
@@ -79,11 +80,12 @@ impl Host {
         let handle = WorldHandle::default();
         let (_, mut monitor) =
             handle.start_run(&resources, world, SaveTarget::Alone(store.clone()));
-        let host = Host::new(&resources, handle, store, None)?;
+        let host = Host::new(&resources, handle, store.clone(), None)?;
         let task = actix::spawn(async move {
             let ended = monitor.run_until(resources.stopping.cancelled()).await;
             ended.map_err(|error| resources.backups.add_recovery_advice(error))?;
-            tokio::join!(monitor.wait_for_observers(), resources.finish());
+            let checkpoint = tokio::task::spawn_blocking(move || store.finish_checkpoint());
+            _ = tokio::join!(monitor.wait_for_observers(), resources.finish(), checkpoint);
             Ok(())
         });
         Ok((host, task))
@@ -103,20 +105,14 @@ impl Host {
             async move || handle.read(|it| it.has_global_shard()).await.unwrap_or(false);
         backups.clone().start_schedule(store.clone(), has_global_shard)?;
         expiry::start(data, settings);
-        if cluster.is_some() {
-            actix::spawn(saved_scores::keep_ranked(
-                world.clone(),
-                resources.rules.clone(),
-                store.clone(),
-            ));
-        }
+
         Ok(Host {
             world,
             stats: resources.stats.clone(),
             backups: backups.clone(),
             store,
             cluster,
-            netcode: watch::Sender::new(settings.netcode),
+            live_settings: resources.live_settings.clone(),
             info: resources.info.clone(),
             links: resources.links.clone(),
             stopping: resources.stopping.clone(),
@@ -125,7 +121,7 @@ impl Host {
 
     /// What a gateway needs to know before it attaches.
     pub fn world_info(&self, run: &WorldRun) -> Box<WorldInfo> {
-        let (epoch, netcode) = (run.era, *self.netcode.borrow());
+        let (epoch, netcode) = (run.era, self.live_settings.get());
         Box::new(WorldInfo { epoch, world: run.world_id, netcode, ..(*self.info).clone() })
     }
 }

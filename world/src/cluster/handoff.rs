@@ -37,7 +37,7 @@ pub(super) fn receive_entity(
         restore_entity(arrival.record, sim).map(|(space, entity)| ((space, entity, None), last))
     })?;
     sim.directory.note_singleton(&sim.rules, &entity);
-    let zone = sim.rules.zone_at(space, entity.body.ground());
+    let zone = entity.zone_in(space, &sim.rules, true);
     if sim.is_remote(zone) {
         // Its saved position lags behind its lease. That is not so of one with a handoff state, or a session.
         sessions.hand_off(zone, entity, last, sim);
@@ -59,7 +59,8 @@ pub(super) fn receive_entity(
     Some(reached)
 }
 
-/// Loads an entity whose world has died, or that has not been in one since the cluster was founded.
+/// Loads an entity whose world has died, that has not been in one since the cluster was founded, or that has
+/// logged in to an instance.
 fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEntity)> {
     let id = record.id;
     let restored = match (&record.character, sim.rules.space_of(&record)) {
@@ -74,7 +75,7 @@ fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEn
         tracing::error!(id = id.0, cause, "an entity cannot be loaded, and stays saved");
     }
     let Some(Ok((space, mut entity))) = restored else {
-        sim.directory.roster.insert(id, None);
+        sim.directory.roster.add_other(id);
         return None;
     };
     sim.wait_for_session(&mut entity);
@@ -85,10 +86,9 @@ fn restore_entity(record: Record, sim: &mut Simulation) -> Option<(Space, LiveEn
 pub(super) fn receive_offline_character(id: EntityId, sim: &mut Simulation) {
     let directory = &mut sim.directory;
     directory.remote_characters.remove(&id);
-    match directory.roster.name_of(id) {
-        Some(name) => directory.names.insert(&name, id, false),
+    if !directory.roster.set_offline(id, sim.commits.meta.tick) {
         // It has been deleted, and the command that says so is among its mail.
-        None => directory.roster.insert(id, None),
+        directory.roster.add_other(id);
     }
 }
 

@@ -1,5 +1,5 @@
-//! What worlds send each other directly, at the end of each tick: what is near their borders, signals, scores, and
-//! the global shard's state. Nothing that is saved depends on it, so a link that fails only makes its two
+//! What worlds send each other directly, at the end of each tick: what is near their borders, signals, and
+//! the shards' state. Nothing that is saved depends on it, so a link that fails only makes its two
 //! ends blind to each other.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,12 +7,13 @@ use std::mem;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zonecast_protocol::cluster::{ClusterNodeId, LeaseId};
+use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, Raw, Tick, pack};
 
 use super::borders::Borders;
-use crate::characters::Scores;
+use super::shards::Shards;
+
 use crate::input::{GlobalState, LeasePlan, PeerSignal, PeerUpdate};
 use crate::rules::RunningScript;
 use crate::sessions::Sessions;
@@ -36,6 +37,7 @@ pub(super) struct Peers {
     pub has_global_state: bool,
     /// The entities from which the global shard takes no more requests.
     pub heavy_askers: BTreeSet<EntityId>,
+    pub shards: Shards,
     /// The worlds that are to be sent everything, and not only what has changed.
     #[serde(skip)]
     pub unsynced: BTreeSet<ClusterNodeId>,
@@ -56,6 +58,8 @@ impl Peers {
         for mut update in self.inbox.extract_if(.., is_due) {
             update.border.retain(|&(zone, _)| sim.is_remote(zone));
             update.states.retain(|it| sim.is_remote(it.zone));
+            let tick = update.tick.min(last);
+            self.shards.apply_update(&mut update, tick, sim);
             borders.apply_update(&mut update, sim);
             self.signals.extend(update.signals);
             if let Some((own, other)) = sim.script.as_mut().zip(update.script) {
@@ -64,7 +68,7 @@ impl Peers {
             if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
                 (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
                 (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
-                (sim.commits.meta.instances, sessions.leaders) = (state.instances, state.leaders);
+                sessions.leaders = state.leaders;
             }
         }
         let life = sim.rules.rate.ticks(BROADCAST_LIFE);
@@ -87,7 +91,7 @@ impl Peers {
     /// This tick's update for each world that there is something to send to, encoded.
     pub fn make_updates(
         &mut self,
-        (signals, mut scores): (Vec<Envelope>, BTreeMap<EntityId, Scores>),
+        signals: Vec<Envelope>,
         plan: &LeasePlan,
         borders: &mut Borders,
         sessions: &Sessions,
@@ -96,23 +100,24 @@ impl Peers {
         let (tick, directory) = (sim.now(), &sim.directory);
         let state = sessions.global_state(sim);
         let has_changed = mem::replace(&mut self.last_sent, state) != self.last_sent;
-        let (names, mut updates) = (directory.names.take_changes(), BTreeMap::new());
+        let (names, mut updates) = (directory.roster.names.take_changes(), BTreeMap::new());
         for &peer in &plan.peers {
-            let is_unsynced = self.unsynced.remove(&peer);
+            let is_unsynced = self.unsynced.contains(&peer);
             let mut update = borders.make_update(peer, is_unsynced, sim);
-            if plan.owners.get(&LeaseId::GLOBAL_SHARD) == Some(&peer) {
-                update.scores = mem::take(&mut scores);
-            }
+
             let is_due = |it: &&RunningScript| it.is_news || is_unsynced && !it.replaced.is_empty();
             update.script = sim.script.as_ref().filter(is_due).cloned();
             if directory.has_global_shard() {
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
-                update.names = if is_unsynced { directory.names.all() } else { names.clone() };
+                update.names =
+                    if is_unsynced { directory.roster.names.all() } else { names.clone() };
                 update.has_all_names = is_unsynced;
             }
             updates.insert(peer, update);
         }
         borders.mark_sent();
+        self.shards
+            .describe(updates.iter_mut().map(|(peer, it)| (it, self.unsynced.remove(peer))), sim);
         for envelope in signals {
             let ghost = borders.ghosts.get(&envelope.to).map(|ghost| ghost.zone);
             let zone = ghost.or_else(|| borders.last_seen_in(envelope.to, &sim.history));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use glam::IVec2;
 use zonecast_protocol::account::TokenHash;
+use zonecast_protocol::cluster::LeaseId;
 use zonecast_protocol::diagnostics::panic_message;
 use zonecast_protocol::saved::{Record, SavedCharacter};
 use zonecast_protocol::{Close, EntityId, Space, Tick, ZoneKey};
@@ -39,10 +40,8 @@ pub(super) fn find_or_create(
     let id = sim.directory.new_id();
     let at = sim.start_point(space, id, sim.rules.movement(kind).radius);
     let mut entity = LiveEntity::new(&sim.rules, space, id, kind, fields, at);
-    let character =
-        SavedCharacter { token, name: name.into(), stream: 0, last_call: 0, replies: Vec::new() };
-    sim.directory.roster.insert(id, Some((token, character.name.clone())));
-    sim.directory.names.insert(name, id, true);
+    let character = SavedCharacter::new(token, name);
+    sim.directory.roster.set_online(id, token, character.name.clone());
     entity.controller = Some(Box::new(PlayerController::new(character)));
     sim.add_entity(space, entity, true);
     Ok(id)
@@ -57,21 +56,16 @@ pub(crate) fn restore_character(
         (map, *instance) == (&record.map, record.instance)
             && *made <= record.entity_meta.arrived + 1
     };
-    let still_exists =
-        record.instance == 0 || sim.commits.meta.instances.iter().any(is_its_instance);
+    // Only the world that has an instance's shard knows for sure, and it checks when the character gets there.
+    let still_exists = record.instance == 0
+        || !sim.directory.has_lease(LeaseId::of_instance(record.instance))
+        || sim.commits.meta.instances.iter().any(is_its_instance);
     let space = sim.rules.space_of(&record).filter(|_| still_exists).unwrap_or_else(|| {
         record.position = sim.start_point(Space::default(), record.id, 0).extend(0);
         Space::default()
     });
     let entity = LiveEntity::load(&sim.rules, space, record).map_err(|it| list_mismatches(&it))?;
     Ok((space, entity))
-}
-
-/// Frees a character's key and name.
-pub(super) fn unlist_character(key: &TokenHash, sim: &mut Simulation) {
-    if let Some((id, name)) = sim.directory.roster.remove_character(key) {
-        sim.directory.names.remove(&name, id);
-    }
 }
 
 /// Deletes a character on this very tick, whether it is live, offline or being read.
@@ -82,8 +76,8 @@ pub(super) fn delete_character(
     sim: &mut Simulation,
 ) {
     table.disconnect(id, &character_deleted(), sim);
-    unlist_character(key, sim);
-    sim.directory.roster.remove(id);
+    sim.directory.roster.delete(key, sim.commits.meta.tick);
+    sim.directory.roster.remove_other(id);
     table.loading.remove(&id);
     sim.commits.loads.retain(|wanted| *wanted != id);
     sim.mail.release_mailbox(id);

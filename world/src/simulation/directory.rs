@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use zonecast_protocol::cluster::LeaseId;
+use zonecast_protocol::cluster::{LeaseId, SHARDS};
 use zonecast_protocol::saved::Envelope;
 use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
-use crate::characters::{CharacterRoster, NameIndex};
+use crate::characters::CharacterRoster;
 use crate::entity::LiveEntity;
 use crate::mail::EntityLocation;
 use crate::rules::RuleTables;
@@ -18,7 +18,7 @@ pub(crate) struct EntityDirectory {
     /// The zone of every live entity.
     pub live: FxHashMap<EntityId, ZoneKey>,
     pub roster: CharacterRoster,
-    pub names: Arc<NameIndex>,
+
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     pub next_id: u64,
     /// What `next_id` was when this tick began.
@@ -68,6 +68,10 @@ impl EntityDirectory {
 
     pub fn has_global_shard(&self) -> bool {
         self.has_lease(LeaseId::GLOBAL_SHARD)
+    }
+
+    pub fn count_shards(&self) -> usize {
+        (0..SHARDS).filter(|&shard| self.has_lease(LeaseId::of_shard(shard))).count()
     }
 
     /// Whether a message is this world's to hold.

@@ -20,13 +20,9 @@ pub(super) fn is_leaving_world(entity: &LiveEntity, now: Tick) -> bool {
 
 /// Moves and saves an entity. Returns whether it stays in the zone, and if so, schedules it.
 pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> bool {
-    let TickWork { view, batch, log, outbox, scores, .. } = work;
+    let TickWork { view, batch, log, outbox, .. } = work;
     let (id, rules, zone, now) = (entity.id, &*view.rules, batch.zone, batch.tick);
-    if entity.controller.as_mut().is_some_and(|it| mem::take(&mut it.is_rescored))
-        && !rules.rankings.is_empty()
-    {
-        scores.push((id, rules.scores(&entity.fields)));
-    }
+    entity.controller.iter_mut().for_each(|it| it.character.last_seen = now);
     let is_its_login = |(_, it): &_| matches!(it, Private::Attached { id: it, .. } if *it == id);
     // A session is welcomed only with its character's place, even if that travels at once.
     if entity.destination.is_some() && batch.private.iter().any(is_its_login) {
@@ -60,7 +56,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
     work.save(entity);
     let rules = &*work.view.rules;
     // This is where a crossing is noticed. Everyone leaves a zone that is passing to another world.
-    if rules.zone_at(space, entity.body.ground()) != zone || work.evacuate {
+    if entity.zone_in(space, rules, work.options.is_clustered) != zone || work.evacuate {
         return false;
     }
     if entity.has_left_segment(now) {
@@ -76,7 +72,7 @@ pub(super) fn move_or_leave(entity: &mut LiveEntity, work: &mut TickWork) -> boo
 /// Pairs an entity that has left the zone with the zone that it goes to.
 pub(super) fn cross_border(mut entity: LiveEntity, work: &mut TickWork) -> (ZoneKey, LiveEntity) {
     let space = entity.destination.take().map_or(work.batch.zone.space, |(space, _)| space);
-    let to = work.view.rules.zone_at(space, entity.body.ground());
+    let to = entity.zone_in(space, &work.view.rules, work.options.is_clustered);
     work.batch.changes.extend(work.options.is_clustered.then_some(Change::Left(entity.id, to)));
     (to, entity)
 }

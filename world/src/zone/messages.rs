@@ -95,8 +95,7 @@ pub(crate) struct ZoneReport {
     pub states: Vec<(EntityId, PublicState)>,
     /// The tiles of other zones that its handlers have set, each with its new kind.
     pub remote_tiles: Vec<(IVec2, u8)>,
-    /// The characters whose scores may have changed.
-    pub scores: Vec<(EntityId, Box<[i64]>)>,
+
     /// When it has to run again even if nothing enters it; `None` if it is empty.
     pub due: Option<Tick>,
     pub spawned: Vec<EntityId>,
@@ -106,6 +105,10 @@ pub(crate) struct ZoneReport {
     pub crossings: Vec<(ZoneKey, LiveEntity)>,
     pub outbox: Vec<Envelope>,
     pub ids_used: u64,
+    /// How many entities it has now, how many were awake, and how many handlers it ran.
+    pub entities: u64,
+    pub awake: u64,
+    pub handlers: u64,
     pub demand: CommandLoad,
     /// What messages have cost beyond their price, by sender.
     pub charges: Vec<(EntityId, u32)>,

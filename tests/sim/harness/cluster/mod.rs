@@ -38,8 +38,9 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(setup: &Setup) -> Cluster {
-        let ((rules, world), mut image) = (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
-        image.apply(Commit::new(world.meta().clone()));
+        let ((rules, opened), mut image) =
+            (open(setup, &setup.disk).unwrap(), setup.disk.0.clone());
+        image.apply(Commit::new(opened.world.meta().clone()));
         Cluster {
             store: MemoryClusterStore::new(image, cluster::leases(&rules)),
             rules,
@@ -83,6 +84,12 @@ impl Sim {
     pub fn holder_at(&self, point: IVec2) -> Option<usize> {
         let (x, y) = (point / zonecast::metres(64)).as_u16vec2().into();
         self.holder(LeaseId::of_zone(ZoneKey { space: Space::default(), x, y }))
+    }
+
+    /// The cost of the busiest world over the mean, as the heartbeats have it.
+    pub fn cost_ratio(&self) -> f64 {
+        let costs = Vec::from_iter(self.cluster_state().worlds().map(|it| it.load.cost));
+        (costs.iter().max().unwrap() * costs.len() as u64) as f64 / costs.iter().sum::<u64>() as f64
     }
 
     /// Replays what every world has recorded, and returns how many ticks that was.
