@@ -42,13 +42,16 @@ function card({ id, sender, recipient, topic, mail }) {
 function resend(id) {
   openDialog({
     title: [`Resend message ${id}`],
-    note: ["If neither end takes it this time either, it comes back to this list."],
+    note: [
+      "Leave the field empty to try the same entity again, or give the id of another. ",
+      "If neither end takes the message this time either, it comes back to this list.",
+    ],
     fields: [
       field("To the entity", {
         name: "to",
         inputmode: "numeric",
         pattern: "\\d{1,15}",
-        placeholder: "Its recipient",
+        placeholder: "The same one",
         title: "A whole number",
       }),
     ],

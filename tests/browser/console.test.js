@@ -253,6 +253,11 @@ test("an operator runs a world from the console", async (t) => {
     await operator.reads("#mail .card", new RegExp(`From entity ${ada.id} to entity ${bo.id}.*amount: 7`));
     await operator.screenshot("console-mail");
     const { gold } = (await mal.me()).state;
+    await page.locator("#mail .card", { hasText: "amount: 7" }).getByRole("button", { name: "Resend" }).click();
+    await page.locator("dialog").getByRole("button", { name: "Resend" }).click();
+    await operator.reads("dialog .problem", `no entity ${bo.id} to send it to`);
+    await operator.screenshot("console-mail-resend");
+    await press("Cancel");
     await perform("Resend", { "To the entity": mal.id });
     await mal.until((gold) => window.world.me.state.gold >= gold + 7, gold);
     await page.locator("#mail .card", { hasText: "amount: 7" }).waitFor({ state: "detached" });

@@ -26,12 +26,12 @@ const BOTS: u64 = 12;
 const FLAGS: &str = "--map blank:48 --set world.zone_size_m=16 --set snapshot.interval_s=1 \
                      --set snapshot.keep=2";
 /// What makes the store's checkpoints frequent.
-const STORE_FLAGS: &str = "";
+const STORE_FLAGS: &str = "--set store.journal_kb=16";
 /// The end of the path of the file whose sync makes a commit durable.
-const COMMIT_FILE: &str = "sled/db";
+const COMMIT_FILE: &str = ".journal";
 
 /// The kinds of file, each by a part of its path. The first that fits counts.
-const KINDS: [&str; 6] = [".journal", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
+const KINDS: [&str; 7] = [".journal", ".base", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
 /// If the chosen kind of file is not written for this long, any write will do.
 const PATIENCE: Duration = Duration::from_millis(1_500);
 /// The bots' log is up to this far behind, so at first it tells of the world's previous run.
@@ -98,7 +98,8 @@ impl Rig {
     fn run(mut self, cuts: u64) -> Result<Counts, String> {
         let mut made = 0;
         while made < cuts {
-            let moment = self.wait_for_a_write().map_err(|it| format!("after {made} cuts, {it}"))?;
+            let moment =
+                self.wait_for_a_write().map_err(|it| format!("after {made} cuts, {it}"))?;
             let rest = self.world.kill();
             self.apply(rest);
             self.disk.assert_complete();
@@ -248,7 +249,7 @@ fn after_a_power_cut_the_world_opens_by_itself_with_every_acknowledged_transfer(
     let (cuts, seed, started) = (setting("CUTS", 15), setting("SEED", 1), Instant::now());
     // A rig mostly waits.
     let cores = thread::available_parallelism().unwrap().get() as u64;
-    let rigs = setting("RIGS", (cuts / 5).clamp(1, 2 * cores));
+    let rigs = setting("RIGS", (cuts / 5).clamp(1, 3 * cores));
     println!("seed {seed}");
     let rigs = (0..rigs).map(|rig| {
         thread::spawn(move || Rig::new(seed * 1_000 + rig, false).run((cuts + rig) / rigs))

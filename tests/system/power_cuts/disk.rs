@@ -30,15 +30,21 @@ struct Contents {
 }
 
 impl Contents {
+    /// Without optimisation, `Vec::resize` fills one byte at a time.
+    fn resize(&mut self, length: usize) {
+        self.bytes.truncate(length);
+        self.bytes.append(&mut vec![0; length - self.bytes.len()]);
+    }
+
     fn write(&mut self, at: usize, bytes: &[u8]) {
-        self.bytes.resize(self.bytes.len().max(at + bytes.len()), 0);
+        self.resize(self.bytes.len().max(at + bytes.len()));
         self.bytes[at..][..bytes.len()].copy_from_slice(bytes);
     }
 
     fn apply(&mut self, change: &Change) {
         match change {
             Change::Write(at, bytes) => self.write(*at, bytes),
-            Change::Resize(length) => self.bytes.resize(*length, 0),
+            Change::Resize(length) => self.resize(*length),
             Change::Names(names) => {
                 for (name, inode) in names {
                     self.names.remove(name);
@@ -95,9 +101,7 @@ impl Inode {
         // The size is saved apart from the data.
         let sizes = self.unsynced.iter().map(|it| it.1).chain([self.durable.bytes.len()]);
         let any_size = *pick(&Vec::from_iter(sizes), random);
-        contents
-            .bytes
-            .resize(if random.chance(50) { any_size } else { self.current.bytes.len() }, 0);
+        contents.resize(if random.chance(50) { any_size } else { self.current.bytes.len() });
         contents
     }
 }

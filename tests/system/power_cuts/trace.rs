@@ -147,7 +147,7 @@ impl TracedProcess {
             self.unfinished.insert(thread, start.into());
             return;
         }
-        let whole = match text.split_once(" resumed>") {
+        let whole = match text.strip_prefix("<... ").and_then(|it| it.split_once(" resumed>")) {
             Some((_, rest)) => self.unfinished.remove(&thread).unwrap_or_default() + rest,
             None => text.into(),
         };
@@ -161,8 +161,15 @@ impl TracedProcess {
     }
 }
 
+/// Bytes that are each written as `\xNN`. The plain loop is for builds without optimisation.
 fn unescape(text: &str) -> Option<Vec<u8>> {
-    hex::decode(text.replace("\\x", "")).ok()
+    let digit = |it: u8| if it > b'9' { it - b'a' + 10 } else { it - b'0' };
+    let (mut rest, mut bytes) = (text.as_bytes(), Vec::with_capacity(text.len() / 4));
+    while let [b'\\', b'x', high, low, more @ ..] = rest {
+        bytes.push(digit(*high) << 4 | digit(*low));
+        rest = more;
+    }
+    rest.is_empty().then_some(bytes)
 }
 
 fn number<T: std::str::FromStr>(text: &str) -> Option<T> {
@@ -182,7 +189,7 @@ fn descriptor(text: &str) -> Option<(PathBuf, u64)> {
 /// A call that succeeded with `result`. With none it was interrupted, and the real files say whether it was made.
 fn parse(thread: u32, call: &str, result: Option<&str>, root: &Path) -> Option<(PathBuf, Call)> {
     let (name, arguments) = call.split_once('(')?;
-    let arguments: Vec<_> = arguments.split(", ").collect();
+    let arguments: Vec<_> = arguments.split(',').map(str::trim_start).collect();
     let is_interrupted = result.is_none();
     let takes_names = name.ends_with("at") || name == "renameat2";
     if let Some((path, fd)) = descriptor(arguments[0]).filter(|_| !takes_names) {
