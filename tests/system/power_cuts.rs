@@ -31,7 +31,8 @@ const STORE_FLAGS: &str = "--set store.journal_kb=16";
 const COMMIT_FILE: &str = ".journal";
 
 /// The kinds of file, each by a part of its path. The first that fits counts.
-const KINDS: [&str; 7] = [".journal", ".base", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
+const KINDS: [&str; 7] =
+    [".journal", ".base", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
 /// If the chosen kind of file is not written for this long, any write will do.
 const PATIENCE: Duration = Duration::from_millis(1_500);
 /// The bots' log is up to this far behind, so at first it tells of the world's previous run.

@@ -1,8 +1,5 @@
 //! The demo's matches, with real processes.
 
-#[path = "cluster/matches.rs"]
-mod cluster_matches;
-
 use std::fs;
 use std::time::Duration;
 

@@ -1,9 +1,9 @@
-//! Accounts and rooms are each in one world, and serve characters in all.
+//! Accounts are in one world, and serve characters in all.
 
 use std::collections::BTreeMap;
 
 use zonecast::Map;
-use zonecast::client::{Close, MatchOptions, Options, Reason, Session, Status};
+use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::Raw;
 use zonecast_protocol::account::Secret;
 use zonecast_protocol::cluster::LeaseId;
@@ -13,8 +13,6 @@ use super::two_worlds;
 
 use crate::game::{Act, Dummy, kinds_with_a_bank_and_an_oracle};
 use crate::harness::{Setup, Sim, at, ms, seconds};
-use crate::rooms::game::{PURSE, STAKE, refereed};
-use crate::rooms::match_sim::MatchSim;
 
 #[test]
 fn a_second_login_replaces_the_first_even_as_its_character_changes_worlds() {
@@ -67,33 +65,6 @@ fn mail_waits_for_an_offline_character_through_the_death_of_the_world_with_the_a
     sim.until_playing(bo);
     sim.run(seconds(1));
     assert_eq!((sim.gold(ada), sim.gold(bo), sim.disk.envelopes.len()), (70, 130, 0));
-}
-
-#[test]
-fn a_match_outlasts_the_other_worlds_and_is_refunded_if_its_own_dies() {
-    for loses_rooms in [false, true] {
-        let setup = Setup { worlds: 3, gateways: 2, ..Setup::lagging(60, 10) };
-        let mut play = MatchSim::new(refereed(), setup, 300, &[MatchOptions::default(); 2]);
-        play.until_frame(20);
-        let rooms = play.sim.holder(LeaseId::ROOMS).unwrap();
-        (0..3)
-            .filter(|&it| (it == rooms) == loses_rooms)
-            .for_each(|it| play.sim.machine(it).kill());
-        if loses_rooms {
-            play.run(seconds(6));
-            let reasons = play.players.iter().map(|player| play.sim.reason(player.who));
-            assert!(reasons.eq([Some(Reason::Interrupted); 2]));
-            assert_eq!(play.gold(), [PURSE; 2]);
-        } else {
-            play.finish();
-            let mut gold = play.gold();
-            gold.sort();
-            assert_eq!(
-                (gold, play.players[0].game.confirmed_frame()),
-                (vec![PURSE - STAKE, PURSE + STAKE], 300)
-            );
-        }
-    }
 }
 
 #[test]

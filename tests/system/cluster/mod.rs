@@ -2,5 +2,6 @@
 
 mod faults;
 mod handovers;
+mod matches;
 mod setup;
 mod shares;
