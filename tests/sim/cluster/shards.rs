@@ -157,10 +157,14 @@ fn private_maps_are_spread_and_keep_their_loot_through_drains_and_deaths() {
             contents(sim) == before && ids.iter().all(|&id| sim.hosts_of(id).len() == 1)
         });
         assert_eq!((saved_copies(&sim), sim.disk.entities.len()), (60, 180));
-        // The limit on copies goes by this list.
+        let mut with_bodies = 0;
         for run in sim.cluster().machines.iter_mut().flat_map(|it| &mut it.run) {
-            assert_eq!(run.inline.world.world_mut().meta().instances.len(), 60);
+            let world = run.inline.world.world_mut();
+            // The limit on copies goes by this list.
+            assert_eq!(world.meta().instances.len(), 60);
+            with_bodies += world.spaces().keys().filter(|it| it.instance != 0).count();
         }
+        assert_eq!(with_bodies, 60, "a world keeps nothing of the copies that it has given away");
     }
     for (shown, item) in before.iter().zip(0..) {
         assert!(matches!(sim.disk.owners_of(item)[..], [owner] if shown.contains(&owner)));

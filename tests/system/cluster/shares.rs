@@ -217,9 +217,8 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
             overview["maps"].as_array().unwrap().iter().filter(|it| it["name"] == "crypt").count()
                 as u64
         };
-        let copies = Vec::from_iter(admins.iter().map(in_world));
-        println!("copies in each world: {copies:?}");
-        Some(copies).filter(|it| it.iter().sum::<u64>() == count)
+        Some(Vec::from_iter(admins.iter().map(in_world)))
+            .filter(|it| it.iter().sum::<u64>() == count)
     };
     let enter = |player: &Player, _: &[EntityId]| {
         (&*player.terrain()?.layout().name == "field")
@@ -235,9 +234,9 @@ fn private_maps_are_spread_over_four_worlds_and_outlast_one_of_them() {
             ratio(&spread)
         );
         assert!(ratio(&spread) <= MOST_RATIO);
+        assert_eq!(http::request(&admins[3], "POST /drain", Some(ADMIN_TOKEN), "").status, 202);
+        println!("after a drain: {:?}", eventually("a handover", || copies(&admins[..3])));
     });
-    cluster.worlds[3].server.process.stop(Signal::Kill);
-    println!("after a death: {:?}", eventually("a takeover", || copies(&admins[..3])));
     let saved = cluster.export();
     let in_crypts = saved.iter().filter(|it| it["character"] == true && it["map"] == "crypt");
     assert_eq!(in_crypts.count() as u64, count);

@@ -57,6 +57,12 @@ fn replace_bodies(zone: ZoneKey, bodies: &[Segment], tick: Tick, sim: &mut Simul
     sim.write_history(zone, &changed);
 }
 
+/// Forgets the bodies, solids and tiles that it has seen in a zone.
+pub(super) fn empty_zone(zone: ZoneKey, sim: &mut Simulation) {
+    replace_bodies(zone, &[], sim.now(), sim);
+    clear_zone(zone, sim);
+}
+
 impl Borders {
     /// Works out which other worlds can see into which of this one's zones.
     pub fn redraw(&mut self, plan: &LeasePlan, sim: &Simulation) {
@@ -82,8 +88,7 @@ impl Borders {
     pub fn acquire_zones(&mut self, zones: impl Iterator<Item = ZoneKey>, sim: &mut Simulation) {
         for zone in zones {
             self.updated.remove(&zone);
-            replace_bodies(zone, &[], sim.now(), sim);
-            clear_zone(zone, sim);
+            empty_zone(zone, sim);
         }
     }
 

@@ -2,6 +2,7 @@
 //! entities), the rooms or the global shard (accounts, offline characters and singletons). It moves in the same
 //! commit as all that is in it.
 
+use std::collections::BTreeSet;
 use std::mem;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{ClusterNodeId, GlobalShard, LeaseId};
 use zonecast_protocol::saved::Meta;
 
-use super::borders::Borders;
+use super::borders::{Borders, empty_zone};
 use super::costs::Costs;
 use crate::input::LeasePlan;
 use crate::sessions::SessionTable;
@@ -23,6 +24,8 @@ pub(super) struct Leases {
     pub plan: LeasePlan,
     /// Those that this world gives up at the end of this tick, and to whom.
     leaving: Vec<(LeaseId, ClusterNodeId)>,
+    /// The shards that it gave up on the last tick.
+    released_shards: Vec<LeaseId>,
     /// The world's meta as the store has it, while this world has the global shard.
     #[serde(skip)]
     saved_meta: Option<Meta>,
@@ -41,6 +44,15 @@ impl Leases {
             characters.iter().map(|it| it.id).filter(|id| !directory.live.contains_key(id));
         (directory.remote_characters, directory.singletons) = (remote.collect(), Arc::default());
         self.saved_meta = Some(meta);
+    }
+
+    /// Forgets the bodies in the instances that it gave up on the last tick. Unlike a zone's, no neighbour replaces them.
+    pub fn clear_released_shards(&mut self, sim: &mut Simulation) {
+        for shard in mem::take(&mut self.released_shards) {
+            let zones =
+                sim.history.zones().map(|it| it.0).filter(|&it| sim.rules.lease_of(it) == shard);
+            BTreeSet::from_iter(zones).into_iter().for_each(|zone| empty_zone(zone, sim));
+        }
     }
 
     /// Picks some of the leases that it should give away, and has their zones send everyone out on this tick.
@@ -102,6 +114,7 @@ impl Leases {
         for &(lease, _) in changes.releases.iter().filter(|it| it.0.zone().is_none()) {
             sim.mail.forget_lease(lease);
             sim.maps.forget_shard(lease);
+            self.released_shards.extend(lease.shard().map(|_| lease));
         }
         if is_released(&LeaseId::GLOBAL_SHARD) {
             (sim.directory.remote_characters, self.saved_meta) = Default::default();

@@ -131,6 +131,7 @@ impl Cluster {
 
     /// Call it just before the zones run.
     pub fn evacuate_zones(&mut self, sim: &mut Simulation) {
+        self.leases.clear_released_shards(sim);
         self.leases.evacuate_zones(&self.costs, sim);
     }
 
