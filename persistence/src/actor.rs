@@ -1,4 +1,4 @@
-//! The persistence actor. It runs a [`Journal`]'s jobs on a [`Store`] or a [`ClusterSession`], and reports
+//! The persistence actor. It runs a [`CommitQueue`]'s jobs on a [`Store`] or a [`ClusterSession`], and reports
 //! each tick that has become durable, which is what replies to players wait for. It never blocks its thread,
 //! and it empties its mailbox however slow the store is.
 
@@ -11,7 +11,7 @@ use zonecast_protocol::cluster::StoreDelivery;
 use zonecast_protocol::saved::Record;
 use zonecast_protocol::{EntityId, Tick};
 
-use crate::{ClusterSession, Commit, Job, Journal, Store, StoreError, envelopes_in};
+use crate::{ClusterSession, Commit, CommitQueue, Job, Store, StoreError, envelopes_in};
 
 /// Some of the world's feed, in order. [`Feed::Durable`] is ignored.
 #[derive(Debug)]
@@ -67,15 +67,15 @@ impl Backend {
 pub struct PersistenceActor {
     backend: Backend,
     report: Box<dyn Fn(StoreReport) + Send>,
-    journal: Journal,
+    commits: CommitQueue,
     failed: bool,
 }
 
 impl PersistenceActor {
     /// An actor that is the only writer of `store` once started. `report` runs on its arbiter.
     pub fn new(store: Arc<dyn Store>, report: Box<dyn Fn(StoreReport) + Send>) -> PersistenceActor {
-        let (backend, journal) = (Backend::Single(store), Journal::default());
-        PersistenceActor { backend, report, journal, failed: false }
+        let (backend, commits) = (Backend::Single(store), CommitQueue::default());
+        PersistenceActor { backend, report, commits, failed: false }
     }
 
     /// One for a world of a cluster, whose ticks are `period` apart.
@@ -84,8 +84,8 @@ impl PersistenceActor {
         period: Duration,
         report: Box<dyn Fn(StoreReport) + Send>,
     ) -> PersistenceActor {
-        let (backend, journal) = (Backend::Cluster(session, period), Journal::in_cluster());
-        PersistenceActor { backend, report, journal, failed: false }
+        let (backend, commits) = (Backend::Cluster(session, period), CommitQueue::in_cluster());
+        PersistenceActor { backend, report, commits, failed: false }
     }
 
     /// Returns the observer that passes a world's feed to the actor. It sends once a tick, not once for each
@@ -103,7 +103,7 @@ impl PersistenceActor {
     }
 
     fn start_job(&mut self, ctx: &mut Context<Self>) {
-        let Some(Job { loads, commit }) = self.journal.start_job() else { return };
+        let Some(Job { loads, commit }) = self.commits.start_job() else { return };
         self.spawn_then(self.backend.clone().load(loads), ctx, |actor, records, ctx| {
             actor.report_loaded(records);
             let durable = commit.as_ref().map(|commit| StoreReport::Durable(commit.meta.tick));
@@ -111,7 +111,7 @@ impl PersistenceActor {
             actor.spawn_then(exchange, ctx, |actor, delivery, ctx| {
                 let delivered = delivery.map(|it| StoreReport::Delivered(Box::new(it)));
                 durable.into_iter().chain(delivered).for_each(&actor.report);
-                actor.journal.finish_job();
+                actor.commits.finish_job();
                 actor.start_job(ctx);
             });
         });
@@ -150,7 +150,7 @@ impl Actor for PersistenceActor {
         let reading = tokio::task::spawn_blocking(|| ids.collect::<Result<_, _>>());
         ctx.wait(reading.into_actor(self).map(|envelopes, actor, _| {
             match envelopes.expect("a cut reports its failures as errors") {
-                Ok(envelopes) => actor.journal = Journal::new(envelopes),
+                Ok(envelopes) => actor.commits = CommitQueue::new(envelopes),
                 Err(error) => actor.fail(error),
             }
         }));
@@ -165,7 +165,7 @@ impl Handler<SaveFeed> for PersistenceActor {
             return;
         }
         for item in feed {
-            match self.journal.observe(item) {
+            match self.commits.observe(item) {
                 Ok(records) => self.report_loaded(records),
                 Err(error) => return self.fail(error),
             }
@@ -174,7 +174,7 @@ impl Handler<SaveFeed> for PersistenceActor {
         // By then the other worlds have committed this tick, and there is still time before the next.
         if let Backend::Cluster(_, period) = self.backend {
             ctx.run_later(period / 2, |actor, ctx| {
-                actor.journal.ask_for_fetch();
+                actor.commits.ask_for_fetch();
                 actor.start_job(ctx);
             });
         }

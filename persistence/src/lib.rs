@@ -1,6 +1,6 @@
 //! Saves a Zonecast world, and reads it back.
 //!
-//! The [`Journal`] turns the changes that a world publishes each tick into commits. The [`PersistenceActor`]
+//! The [`CommitQueue`] turns the changes that a world publishes each tick into commits. The [`PersistenceActor`]
 //! writes those to a [`Store`] and reports which tick is durable, so that replies can be released.
 //!
 //! | Folder | What is in it |
@@ -17,8 +17,8 @@
 #![cfg_attr(not(feature = "postgres"), allow(dead_code, unused_imports))]
 
 mod actor;
+mod commit_queue;
 mod encoding;
-mod journal;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/disabled.rs")]
 mod postgres;
 pub mod recording;
@@ -28,8 +28,8 @@ mod store;
 mod system;
 
 pub use actor::{PersistenceActor, SaveFeed, StoreReport};
+pub use commit_queue::{CommitQueue, Job};
 pub use encoding::json;
-pub use journal::{Job, Journal};
 pub use postgres::{ClusterSession, PostgresStore, SetupLock};
 pub use recording::matches;
 pub use sled_store::{DirectoryLock, JournalLimits, Recovery, SledStore};

@@ -1,9 +1,9 @@
 //! What players and operators rely on, tested through the public API.
 
 mod actor;
+mod commit_queue;
 mod damage;
 mod index;
-mod journal;
 mod postgres;
 mod recording;
 mod sled;

@@ -37,7 +37,7 @@ pub enum Effect {
     Authenticate(SessionKey, Box<AuthRequest>),
     /// Run the game's route for this request, and give the node the response.
     Route(LinkId, u64, Box<HttpRequest>),
-    /// Give this to the journal, which gathers the next commit.
+    /// Give this to the commit queue, which gathers the next commit.
     Save(Feed),
     /// Have the world publish that this tick is on disk. Replies wait for that.
     PublishDurable(Tick),

@@ -38,9 +38,9 @@ pub fn sabotage_inputs(inline: &mut InlineNode, setup: &Setup) {
     }
 }
 
-/// Takes the journal's next job, and applies [`Sabotage::AcknowledgeBeforeSync`] to it.
+/// Takes the commit queue's next job, and applies [`Sabotage::AcknowledgeBeforeSync`] to it.
 pub fn start_job(inline: &mut InlineNode, setup: &Setup, now: Duration) -> Option<Job> {
-    let job = inline.journal.start_job()?;
+    let job = inline.commits.start_job()?;
     if let (Some(commit), Some(Sabotage::AcknowledgeBeforeSync)) = (&job.commit, setup.sabotage) {
         inline.report(StoreReport::Durable(commit.meta.tick), now);
     }

@@ -66,7 +66,7 @@ impl TestServer {
     pub fn tick(&mut self, now: Duration) {
         self.inline.tick(Timing::default(), now);
         self.recordings.add_tick(self.inline.world.world_mut());
-        if let Some(job) = self.inline.journal.start_job() {
+        if let Some(job) = self.inline.commits.start_job() {
             self.inline.finish_job(job, &mut self.disk, now);
         }
     }

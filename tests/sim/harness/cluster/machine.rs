@@ -155,7 +155,7 @@ impl Cluster {
                 }
                 Some((_, Exchange::Answered(reports))) => {
                     reports.into_iter().for_each(|report| run.inline.report(report, now));
-                    run.inline.journal.finish_job();
+                    run.inline.commits.finish_job();
                     run.send_outbox(sim);
                     None
                 }

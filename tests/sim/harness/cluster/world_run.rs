@@ -104,7 +104,7 @@ impl WorldRun {
             self.run_tick(recordings, sim);
         }
         if self.fetch_at.take_if(|due| now >= *due).is_some() {
-            self.inline.journal.ask_for_fetch();
+            self.inline.commits.ask_for_fetch();
         }
         self.inline.run_rooms(now);
         self.send_outbox(sim);

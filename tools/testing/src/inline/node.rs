@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_persistence::{Commit, Image, Job, Journal, MemoryIndex, StoreReport};
+use zonecast_persistence::{Commit, CommitQueue, Image, Job, MemoryIndex, StoreReport};
 use zonecast_protocol::changes::{Feed, Timing};
 use zonecast_protocol::cluster::ClusterNodeId;
 use zonecast_protocol::room::recording::Recording;
@@ -52,7 +52,7 @@ pub struct NodeOutbox {
     pub room_panics: Vec<String>,
 }
 
-/// A world with its journal and rooms, wired together by the real [`Node`].
+/// A world with its commit queue and rooms, wired together by the real [`Node`].
 pub struct InlineNode {
     node: Node,
     /// The world.
@@ -60,7 +60,7 @@ pub struct InlineNode {
     /// What enters the world on its next tick.
     pub inputs: Vec<WorldInput>,
     /// The caller takes its jobs, and decides how long each takes.
-    pub journal: Journal,
+    pub commits: CommitQueue,
     /// `None` if the world runs alone.
     pub member: Option<ClusterMember>,
     /// The caller empties it.
@@ -80,19 +80,19 @@ impl InlineNode {
         disk: &mut Image,
     ) -> InlineNode {
         disk.apply(Commit::new(world.meta().clone()));
-        let journal = Journal::new(disk.envelopes.keys().copied().collect());
-        InlineNode { index, ..InlineNode::new(world, lobby, journal, None) }
+        let commits = CommitQueue::new(disk.envelopes.keys().copied().collect());
+        InlineNode { index, ..InlineNode::new(world, lobby, commits, None) }
     }
 
     /// For a world that has joined a cluster.
     pub fn in_cluster(world: World, lobby: LobbyConfig, member: ClusterMember) -> InlineNode {
-        InlineNode::new(world, lobby, Journal::in_cluster(), Some(member))
+        InlineNode::new(world, lobby, CommitQueue::in_cluster(), Some(member))
     }
 
     fn new(
         world: World,
         lobby: LobbyConfig,
-        journal: Journal,
+        commits: CommitQueue,
         member: Option<ClusterMember>,
     ) -> Self {
         let node = Node::new(member.is_some(), !lobby.rooms.is_empty());
@@ -102,7 +102,7 @@ impl InlineNode {
             node,
             world,
             inputs,
-            journal,
+            commits,
             member,
             outbox,
             has_stopped: false,
@@ -139,7 +139,7 @@ impl InlineNode {
         self.dispatch(now, |node| node.on_store_report(report));
     }
 
-    /// Carries out the journal's job on the disk of a world that runs alone.
+    /// Carries out the commit queue's job on the disk of a world that runs alone.
     pub fn finish_job(&mut self, Job { loads, commit }: Job, disk: &mut Image, now: Duration) {
         loads
             .iter()
@@ -150,7 +150,7 @@ impl InlineNode {
             disk.apply(commit);
             self.report(StoreReport::Durable(tick), now);
         }
-        self.journal.finish_job();
+        self.commits.finish_job();
     }
 
     fn publish(&mut self, feed: Feed, now: Duration) {
@@ -167,7 +167,7 @@ impl InlineNode {
                 self.inputs.push(WorldInput::Account(input));
             }
             Effect::Save(feed) => {
-                let unsaved = self.journal.observe(feed).expect("it asks only for what it saved");
+                let unsaved = self.commits.observe(feed).expect("it asks only for what it saved");
                 unsaved
                     .into_iter()
                     .for_each(|record| self.report(StoreReport::Loaded(record), now));

@@ -29,7 +29,7 @@ pub struct Job {
 
 /// The changes that a world has made and its store does not have yet.
 #[derive(Debug, Default)]
-pub struct Journal {
+pub struct CommitQueue {
     /// The batches of the tick that has not ended.
     open: Vec<Arc<Batch>>,
     /// The changes of the ticks that have.
@@ -52,15 +52,15 @@ pub struct Journal {
     busy: bool,
 }
 
-impl Journal {
-    /// A journal for a store that holds this undelivered mail.
-    pub fn new(stored_envelopes: BTreeSet<EnvelopeId>) -> Journal {
-        Journal { stored_envelopes, ..Journal::default() }
+impl CommitQueue {
+    /// A commit queue for a store that holds this undelivered mail.
+    pub fn new(stored_envelopes: BTreeSet<EnvelopeId>) -> CommitQueue {
+        CommitQueue { stored_envelopes, ..CommitQueue::default() }
     }
 
-    /// A journal for one world of a cluster.
-    pub fn in_cluster() -> Journal {
-        Journal { is_in_cluster: true, ..Journal::default() }
+    /// A commit queue for one world of a cluster.
+    pub fn in_cluster() -> CommitQueue {
+        CommitQueue { is_in_cluster: true, ..CommitQueue::default() }
     }
 
     /// Takes in what the world published. Returns those of the records it asked for that are still
@@ -82,7 +82,7 @@ impl Journal {
         self.wants_fetch = true;
     }
 
-    /// What the store should do now. There is no other job until [`Journal::finish_job`].
+    /// What the store should do now. There is no other job until [`CommitQueue::finish_job`].
     pub fn start_job(&mut self) -> Option<Job> {
         if self.busy || (self.wanted.is_none() && self.loads.is_empty() && !self.wants_fetch) {
             return None;
@@ -92,7 +92,7 @@ impl Journal {
         Some(Job { loads: mem::take(&mut self.loads), commit })
     }
 
-    /// The job succeeded. One that fails is the journal's last: its changes are not kept.
+    /// The job succeeded. One that fails is the commit queue's last: its changes are not kept.
     pub fn finish_job(&mut self) {
         self.busy = false;
     }

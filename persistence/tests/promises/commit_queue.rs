@@ -1,30 +1,30 @@
-//! The journal's commits always end on a tick, and its loads are always current.
+//! The commit queue's commits always end on a tick, and its loads are always current.
 
 use std::collections::BTreeSet;
 
 use zonecast_maths::Random;
-use zonecast_persistence::{Commit, Job, Journal, StoreError};
+use zonecast_persistence::{Commit, CommitQueue, Job, StoreError};
 use zonecast_protocol::changes::{Batch, Feed};
 use zonecast_protocol::saved::EnvelopeId;
 use zonecast_protocol::{EntityId, Tick};
 
 use crate::support::*;
 
-fn feed(journal: &mut Journal, feeds: impl IntoIterator<Item = Feed>) {
+fn feed(commits: &mut CommitQueue, feeds: impl IntoIterator<Item = Feed>) {
     for feed in feeds {
-        assert_eq!(journal.observe(feed).unwrap(), []);
+        assert_eq!(commits.observe(feed).unwrap(), []);
     }
 }
 
-fn next_commit(journal: &mut Journal) -> Commit {
-    journal.start_job().unwrap().commit.unwrap()
+fn next_commit(commits: &mut CommitQueue) -> Commit {
+    commits.start_job().unwrap().commit.unwrap()
 }
 
 /// A world that plays at random, and a disk that takes a random time over each job.
 struct Sim {
     seed: u64,
     random: Random,
-    journal: Journal,
+    commits: CommitQueue,
     job: Option<Job>,
     disk: Model,
     /// The world at the end of each tick.
@@ -48,7 +48,7 @@ impl Sim {
         for save in changes.entities {
             let urgent = self.random.chance(10);
             wanted |= urgent;
-            feed(&mut self.journal, [batch(tick, vec![save], urgent)]);
+            feed(&mut self.commits, [batch(tick, vec![save], urgent)]);
             self.maybe_run_disk();
         }
         if wanted {
@@ -64,7 +64,7 @@ impl Sim {
             end.loads.extend(load);
             end.checkpoint = checkpoint;
         });
-        for record in self.journal.observe(end).unwrap() {
+        for record in self.commits.observe(end).unwrap() {
             let tick = self.answer(record.id);
             assert_eq!(record, self.history[tick].entities[&record.id], "seed {}", self.seed);
         }
@@ -75,7 +75,7 @@ impl Sim {
         if self.random.chance(10) {
             self.finish_job();
         }
-        if let Some(job) = self.journal.start_job() {
+        if let Some(job) = self.commits.start_job() {
             assert_eq!(self.job.replace(job), None, "seed {}: two jobs at once", self.seed);
         }
     }
@@ -91,7 +91,7 @@ impl Sim {
             self.disk.apply(&commit);
             assert_eq!(self.disk, self.history[commit.meta.tick.0 as usize], "seed {}", self.seed);
         }
-        self.journal.finish_job();
+        self.commits.finish_job();
     }
 
     fn is_asked(&self, id: EntityId) -> bool {
@@ -109,7 +109,7 @@ fn on_a_slow_disk_every_commit_is_one_cut_and_no_load_is_stale() {
         let mut sim = Sim {
             seed,
             random: Random::new(&[seed]),
-            journal: Journal::default(),
+            commits: CommitQueue::default(),
             job: None,
             disk: Model::default(),
             history: vec![Model::default()],
@@ -118,7 +118,7 @@ fn on_a_slow_disk_every_commit_is_one_cut_and_no_load_is_stale() {
         };
         (0..80).for_each(|_| sim.tick());
         sim.finish_job();
-        sim.job = sim.journal.start_job();
+        sim.job = sim.commits.start_job();
         sim.finish_job();
         assert_eq!(sim.asked, [], "seed {seed}");
         assert!(sim.disk.meta.unwrap().tick >= sim.wanted, "seed {seed}");
@@ -127,49 +127,49 @@ fn on_a_slow_disk_every_commit_is_one_cut_and_no_load_is_stale() {
 
 #[test]
 fn nothing_is_committed_until_a_tick_that_wants_it_has_ended() {
-    let mut journal = Journal::default();
-    feed(&mut journal, [save(1, record(1, 5), false), end(1, |_| {}), save(2, record(2, 5), true)]);
-    assert_eq!(journal.start_job(), None);
-    feed(&mut journal, [end(2, |_| {}), save(3, record(1, 6), true)]);
-    assert_eq!(next_commit(&mut journal), saving(2, [record(1, 5), record(2, 5)]));
+    let mut commits = CommitQueue::default();
+    feed(&mut commits, [save(1, record(1, 5), false), end(1, |_| {}), save(2, record(2, 5), true)]);
+    assert_eq!(commits.start_job(), None);
+    feed(&mut commits, [end(2, |_| {}), save(3, record(1, 6), true)]);
+    assert_eq!(next_commit(&mut commits), saving(2, [record(1, 5), record(2, 5)]));
 }
 
 #[test]
 fn a_stalled_disk_is_owed_one_record_an_entity_and_no_delivered_envelopes() {
-    let mut journal = Journal::default();
-    feed(&mut journal, [end(0, |end| end.checkpoint = true)]);
-    next_commit(&mut journal);
+    let mut commits = CommitQueue::default();
+    feed(&mut commits, [end(0, |end| end.checkpoint = true)]);
+    next_commit(&mut commits);
     for tick in 1..=500 {
         let envelopes =
             vec![(EnvelopeId(tick), Some(envelope(1, 1))), (EnvelopeId(tick - 1), None)];
         feed(
-            &mut journal,
+            &mut commits,
             [save(tick, record(1, tick), true), end(tick, |e| e.envelopes = envelopes)],
         );
-        assert_eq!(journal.start_job(), None);
+        assert_eq!(commits.start_job(), None);
     }
-    journal.finish_job();
+    commits.finish_job();
     let envelopes = [(EnvelopeId(500), Some(envelope(1, 1)))].into();
-    assert_eq!(next_commit(&mut journal), Commit { envelopes, ..saving(500, [record(1, 500)]) });
+    assert_eq!(next_commit(&mut commits), Commit { envelopes, ..saving(500, [record(1, 500)]) });
 }
 
 #[test]
 fn a_saved_envelope_that_is_rewritten_and_then_delivered_leaves_the_disk() {
     let id = EnvelopeId(9);
-    let mut journal = Journal::new(BTreeSet::from([id]));
+    let mut commits = CommitQueue::new(BTreeSet::from([id]));
     feed(
-        &mut journal,
+        &mut commits,
         [end(1, |end| end.envelopes = vec![(id, Some(envelope(2, 1))), (id, None)])],
     );
-    feed(&mut journal, [end(2, |end| end.checkpoint = true)]);
-    assert_eq!(next_commit(&mut journal).envelopes, [(id, None)].into());
+    feed(&mut commits, [end(2, |end| end.checkpoint = true)]);
+    assert_eq!(next_commit(&mut commits).envelopes, [(id, None)].into());
 }
 
 #[test]
 fn a_deleted_character_is_not_loaded_from_the_disk_it_has_yet_to_leave() {
-    let mut journal = Journal::default();
-    feed(&mut journal, [batch(1, vec![(EntityId(2), None)], false)]);
-    let outcome = journal.observe(end(1, |end| end.loads.push(EntityId(2))));
+    let mut commits = CommitQueue::default();
+    feed(&mut commits, [batch(1, vec![(EntityId(2), None)], false)]);
+    let outcome = commits.observe(end(1, |end| end.loads.push(EntityId(2))));
     assert!(matches!(outcome, Err(StoreError::NoRecord(EntityId(2)))));
 }
 
@@ -180,11 +180,11 @@ fn a_delta_and_a_record_of_one_entity_come_to_whichever_is_later() {
         let deltas = vec![(EntityId(id), delta(tick))];
         Feed::Zone(Batch { deltas, ..(*batch).clone() }.into())
     };
-    let mut journal = Journal::default();
-    feed(&mut journal, [moving(1, 1), save(1, record(2, 1), false), moving(1, 3), end(1, |_| {})]);
-    feed(&mut journal, [save(2, record(1, 2), false), moving(2, 2), moving(2, 3), end(2, |_| {})]);
+    let mut commits = CommitQueue::default();
+    feed(&mut commits, [moving(1, 1), save(1, record(2, 1), false), moving(1, 3), end(1, |_| {})]);
+    feed(&mut commits, [save(2, record(1, 2), false), moving(2, 2), moving(2, 3), end(2, |_| {})]);
     let mut moved = record(2, 1);
     delta(2).apply(&mut moved);
     let deltas = [(EntityId(3), delta(2))].into_iter().collect();
-    assert_eq!(next_commit(&mut journal), Commit { deltas, ..saving(2, [record(1, 2), moved]) });
+    assert_eq!(next_commit(&mut commits), Commit { deltas, ..saving(2, [record(1, 2), moved]) });
 }
