@@ -217,6 +217,8 @@ pub struct Load {
     pub players: u64,
     /// The entities in its zones.
     pub entities: u64,
+    /// Whether a match is running there, or about to.
+    pub has_matches: bool,
     /// The work that its leases have lately taken in a second. A player who stands still is 100.
     pub cost: u64,
     /// The costliest of those leases.

@@ -9,7 +9,9 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::JournalLimits;
 use super::directory::JOURNAL;
 use super::fault::Fault;
-use super::journal_files::{self, BASE, COMMITS, Frame, FrameReader, FrameWriter};
+use super::journal_files::{
+    self, BASE, COMMITS, Frame, FrameReader, FrameWriter, read_base, replay, unless_damaged,
+};
 use super::overlay::{Overlay, index_keys};
 use super::seal::Digest;
 use super::table::SledTable;
@@ -19,8 +21,10 @@ use crate::system::{files, lock, unix_time};
 pub struct Checkpoint {
     /// The commit of the last one.
     pub from: u64,
-    /// This one's.
-    pub digest: Digest,
+    /// The first frame of the file that starts at this one's.
+    pub first: Frame,
+    /// Whether to read the base and the journal since, which a start does not.
+    pub checks_journal: bool,
     /// All that changed in between.
     pub changes: Arc<Overlay>,
     pub limits: JournalLimits,
@@ -35,17 +39,34 @@ impl Checkpoint {
         let base = files::numbered(&folder, BASE)?.pop();
         let mut since_base = 0;
         for (_, path) in files::numbered(&folder, COMMITS)?.iter().filter(|(commit, _)| {
-            *commit < self.digest.commits && base.as_ref().is_none_or(|base| *commit >= base.0)
+            *commit < self.first.digest.commits
+                && base.as_ref().is_none_or(|base| *commit >= base.0)
         }) {
             since_base += size_on_disk(path)?;
         }
         // So a rebuild reads at most about twice the world, and bases take a bounded share of the writing.
-        let base_bytes = base.map(|(_, path)| size_on_disk(&path)).transpose()?;
+        let base_bytes = base.as_ref().map(|(_, path)| size_on_disk(path)).transpose()?;
         if base_bytes.is_none_or(|bytes| since_base > bytes.max(self.limits.checkpoint_bytes / 16))
+            || self.checks_journal && !self.can_rebuild(&folder, base)?
         {
-            write_base(&folder, &view.table, self.digest)?;
+            write_base(&folder, &view.table, &self.first)?;
         }
         Ok(remove_old_files(&folder, self.limits.kept_for)?)
+    }
+
+    fn can_rebuild(&self, folder: &Path, base: Option<(u64, PathBuf)>) -> Result<bool, Fault> {
+        let Some((commit, path)) = base else { return Ok(false) };
+        let reached = read_base(&path, |_| Ok(())).and_then(|_| replay(folder, commit, |_| Ok(())));
+        let reached = unless_damaged(reached)?.flatten();
+        let is_whole = reached.is_some_and(|it| it.digest.commits >= self.first.digest.commits);
+        if !is_whole {
+            let dir = &*folder.to_string_lossy();
+            tracing::warn!(
+                dir,
+                "the journal is damaged, so sled is copied into it; check the disk"
+            );
+        }
+        Ok(is_whole)
     }
 
     fn write_table(&self, view: &View) -> Result<(), Fault> {
@@ -73,11 +94,11 @@ impl Checkpoint {
             table.set(key, old.map_or(0, |it| it.len()), change.value.as_deref())?;
         }
         table.index.update(index_changes)?;
-        table.finish_writing(self.digest.commits)
+        table.finish_writing(self.first.digest.commits)
     }
 
-    /// Replaces the commits since the last checkpoint with one frame of what they changed. Their deltas are left
-    /// out, since the next file starts with all that still count.
+    /// Replaces the commits since the last checkpoint with one frame of what they changed, and the deltas that
+    /// still count.
     fn merge_commits(&self, folder: &Path) -> Result<(), Fault> {
         let path = journal_files::path(folder, self.from, COMMITS);
         let first = FrameReader::open(&path)?.map(|mut it| it.read()).transpose()?.flatten();
@@ -85,9 +106,10 @@ impl Checkpoint {
         FrameWriter::create(&path, |file| {
             file.write(&Frame { deltas: Vec::new(), ..first })?;
             let changes = self.changes.values().collect();
-            file.write(&Frame { digest: self.digest, changes, deltas: Vec::new() }).map(drop)
+            let (digest, deltas) = (self.first.digest, self.first.deltas.clone());
+            file.write(&Frame { digest, changes, deltas }).map(drop)
         })?;
-        let merged = self.from + 1..self.digest.commits;
+        let merged = self.from + 1..self.first.digest.commits;
         let others =
             files::numbered(folder, COMMITS)?.into_iter().filter(|it| merged.contains(&it.0));
         Ok(others.into_iter().try_for_each(|(_, path)| files::remove(&path))?)
@@ -98,9 +120,11 @@ fn size_on_disk(path: &Path) -> io::Result<u64> {
     Ok(path.metadata()?.len().next_multiple_of(4_096))
 }
 
-/// Copies a table, which nothing is writing, if it is the world that `digest` identifies.
-pub fn write_base(folder: &Path, table: &SledTable, digest: Digest) -> Result<(), Fault> {
+/// Copies a table, which nothing is writing, if it is the world that `first` identifies.
+pub fn write_base(folder: &Path, table: &SledTable, first: &Frame) -> Result<(), Fault> {
+    let digest = first.digest;
     let written = FrameWriter::create(&journal_files::path(folder, digest.commits, BASE), |file| {
+        file.write(first)?;
         let mut found = Digest::default();
         table.scan(|mut page| {
             page.retain(|(key, _)| !key.holds_deltas());

@@ -1,10 +1,11 @@
 //! The files of the folder `journal`. Each is a series of [`Frame`]s, and is named after a commit.
 //!
-//! `N.base` is the whole world as of commit N. `N.journal` starts with a frame that has the meta and all the deltas as
-//! of commit N, and goes on with what changed afterwards. The next file is named after its last commit.
+//! Both kinds start with a frame that has the meta and all the deltas as of commit N. `N.base` goes on with every entry
+//! as of then, and `N.journal` with what changed afterwards. The next file is named after its last commit.
 
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
+use std::iter;
 use std::path::{Path, PathBuf};
 
 use zonecast_protocol::pack;
@@ -146,7 +147,7 @@ impl FrameReader {
     }
 }
 
-fn unless_damaged<T>(outcome: Result<T, Fault>) -> Result<Option<T>, Fault> {
+pub fn unless_damaged<T>(outcome: Result<T, Fault>) -> Result<Option<T>, Fault> {
     match outcome {
         Err(Fault::Damaged(_)) => Ok(None),
         outcome => outcome.map(Some),
@@ -169,36 +170,43 @@ pub fn replay(
 ) -> Result<Option<Replayed>, Fault> {
     let mut reached: Option<Replayed> = None;
     while let Some(mut file) = FrameReader::open(&path(folder, from, COMMITS))? {
-        let mut last = None;
-        while let Some(frame) = file.read()? {
-            if last.replace(frame.digest.commits).is_none() {
-                reached = None;
-            }
-            let reached = reached.get_or_insert_default();
+        let mut frames = iter::from_fn(|| file.read().transpose()).fuse().peekable();
+        let Some(first) = frames.next().transpose()? else { break };
+        // Alone it adds nothing to the file before, and a merged file's has no deltas.
+        if frames.peek().is_none() && reached.is_some() {
+            break;
+        }
+        let reached = reached.insert(Replayed::default());
+        for frame in iter::once(Ok(first)).chain(frames) {
+            let frame = frame?;
             frame.update(&mut reached.deltas)?;
             (reached.digest, reached.meta) = (frame.digest, frame.meta());
             apply(frame.changes)?;
         }
-        let Some(last) = last.filter(|&last| last > from) else { break };
-        from = last;
+        if reached.digest.commits <= from {
+            break;
+        }
+        from = reached.digest.commits;
     }
     Ok(reached)
 }
 
-/// Gives `apply` all that a base holds, and checks that.
+/// Gives `apply` the entries of a base, and checks them.
 pub fn read_base(
     path: &Path,
     mut apply: impl FnMut(Vec<KeyChange>) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    let (mut file, mut found, mut expected) = (FrameReader::open(path)?, Digest::default(), None);
-    while let Some(frame) = file.as_mut().map(FrameReader::read).transpose()?.flatten() {
-        frame
-            .changes
-            .iter()
-            .for_each(|(key, value)| value.iter().for_each(|it| found.add(*key, it)));
-        expected = Some(frame.digest);
+) -> Result<Replayed, Fault> {
+    let damaged = || Fault::Damaged(format!("the file {} fails its check", path.display()));
+    let mut file = FrameReader::open(path)?.ok_or_else(damaged)?;
+    let first = file.read()?.ok_or_else(damaged)?;
+    let (mut deltas, mut found) = (Deltas::default(), Digest::default());
+    first.update(&mut deltas)?;
+    while let Some(frame) = file.read()? {
+        for (key, value) in &frame.changes {
+            value.iter().for_each(|it| found.add(*key, it));
+        }
         apply(frame.changes)?;
     }
-    let checked = expected.and_then(|it| it.check(found).ok());
-    checked.ok_or_else(|| Fault::Damaged(format!("the file {} fails its check", path.display())))
+    first.digest.check(found).map_err(|_| damaged())?;
+    Ok(Replayed { digest: first.digest, meta: first.meta(), deltas })
 }

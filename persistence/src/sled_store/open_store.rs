@@ -38,6 +38,7 @@ struct Writer {
     /// `None` until the first commit. A file that may have a torn end is never added to.
     file: Option<OpenFile>,
     task: Option<JoinHandle<()>>,
+    has_checked_journal: bool,
 }
 
 struct OpenFile {
@@ -141,10 +142,17 @@ impl Writer {
         else {
             return Ok(());
         };
+        let checks_journal = !mem::replace(&mut self.has_checked_journal, true);
         let mut layers = lock(&view.layers);
         layers.older = Arc::new(mem::take(&mut layers.newer));
         let (checkpoint, view) = (
-            Checkpoint { from, digest, changes: layers.older.clone(), limits: self.limits },
+            Checkpoint {
+                from,
+                first,
+                checks_journal,
+                changes: layers.older.clone(),
+                limits: self.limits,
+            },
             view.clone(),
         );
         // The next commit reports its failure.

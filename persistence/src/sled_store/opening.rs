@@ -148,7 +148,7 @@ pub fn create_journal(dir: &Path, table: &SledTable, first: &Frame) -> Result<()
     let (draft, digest) = (dir.join(JOURNAL).with_extension(files::DRAFT), first.digest);
     files::remove(&draft)?;
     files::create_dir(&draft)?;
-    write_base(&draft, table, digest)?;
+    write_base(&draft, table, first)?;
     FrameWriter::create(&journal_files::path(&draft, digest.commits, COMMITS), |file| {
         file.write(first).map(drop)
     })?;

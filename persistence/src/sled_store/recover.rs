@@ -9,7 +9,7 @@ use zonecast_protocol::{Tick, TickRate, pack};
 
 use super::directory::{DirectoryLock, JOURNAL, RESTORING, SEAL, SLED};
 use super::fault::{Fault, guard};
-use super::journal_files::{BASE, COMMITS, FrameReader, read_base, replay};
+use super::journal_files::{BASE, COMMITS, FrameReader, Replayed, read_base, replay};
 use super::restore::{copy, fill};
 use super::seal::Seal;
 use super::table::SledTable;
@@ -80,8 +80,8 @@ impl Recovery {
             }
             let mut candidates = Vec::new();
             for (commit, path) in files::numbered(&journal, BASE)? {
-                candidates
-                    .extend(read_base(&path, |_| Ok(())).ok().map(|()| (path, None, Some(commit))));
+                let base = read_base(&path, |_| Ok(())).ok();
+                candidates.extend(base.map(|it| (path, it.meta, Some(commit))));
             }
             if let Some((path, _)) = snapshots.newest_good()?
                 && let Some(Ok(SavedEntry::Meta(meta))) = snapshot::read(File::open(&path)?).next()
@@ -113,7 +113,9 @@ impl Recovery {
                 let last_tick = seal.and_then(|it| it.tick);
                 plans.push(Recovery { source, tick, last_tick, is_whole, rate, epoch, from });
             }
-            Ok(plans.into_iter().max_by_key(|it| (it.is_whole, it.epoch, it.tick)))
+            Ok(plans
+                .into_iter()
+                .max_by_key(|it| (it.is_whole, it.epoch, it.tick, it.needs_no_snapshot())))
         })
     }
 
@@ -153,14 +155,16 @@ impl Recovery {
         table: &SledTable,
         progress: SnapshotProgress,
     ) -> Result<Deltas, Fault> {
-        if self.needs_no_snapshot() {
-            read_base(&self.source, |page| table.set_all(page))?;
+        let start = if self.needs_no_snapshot() {
+            read_base(&self.source, |page| table.set_all(page))?
         } else {
             copy(snapshot::read_with_progress(&File::open(&self.source)?, progress)?, table)?;
-        }
+            Replayed::default()
+        };
         let replayed =
             self.from.map(|from| replay(journal, from, |changes| table.set_all(changes)));
-        let deltas = replayed.transpose()?.flatten().unwrap_or_default().deltas;
+        let later = replayed.transpose()?.flatten().filter(|it| it.digest != start.digest);
+        let deltas = later.unwrap_or(start).deltas;
         if !self.is_whole {
             let meta = table.get(Key::META)?.and_then(|it| pack::decode::<Meta>(&it).ok());
             let restored = meta.map(|it| pack::encode(&it.restored(unix_time())).into());

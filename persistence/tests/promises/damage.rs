@@ -177,6 +177,52 @@ fn a_journal_that_is_cut_short_or_has_a_byte_flipped_is_recovered_as_far_as_it_i
 }
 
 #[test]
+fn wherever_the_journal_ends_positions_and_timers_are_those_of_that_tick() {
+    let saved = Saved::new();
+    let names = |extension| {
+        let paths = journal_files(saved.dir.path(), extension).into_iter();
+        Vec::from_iter(paths.map(|it| it.file_stem().unwrap().to_owned()))
+    };
+    let base = names("base").pop().unwrap();
+    let since_base = Vec::from_iter(names("journal").into_iter().filter(|it| *it >= base));
+    assert!(since_base.len() >= 2, "{since_base:?}");
+    for name in since_base {
+        // In its first frame, and then in its last.
+        for at in [|_| 20, |length| length - 20] {
+            let recovery = saved.recover_after(|dir| {
+                fs::remove_dir_all(dir.join("sled")).unwrap();
+                fs::remove_dir_all(dir.join("snapshots")).unwrap();
+                let path = dir.join("journal").join(&name).with_extension("journal");
+                edit(&path, |bytes| {
+                    let at: usize = at(bytes.len());
+                    bytes[at] ^= 1;
+                });
+            });
+            assert!(!recovery.is_whole);
+        }
+    }
+}
+
+#[test]
+fn a_run_replaces_a_damaged_base_while_sled_is_sound() {
+    let saved = Saved::new();
+    let mut model = saved.history[LAST_TICK as usize].clone();
+    let copy = saved.harmed(|dir| {
+        edit(&journal_files(dir, "base").pop().unwrap(), |bytes| {
+            // So large that no new one is due.
+            bytes.resize(8 << 20, 0);
+            bytes[40] ^= 1;
+        });
+    });
+    model.commit(&SledStore::open(copy.path()).unwrap(), saving(99, [record(1, 99)]));
+    fs::remove_dir_all(copy.path().join("sled")).unwrap();
+    assert!(read(copy.path()).unwrap() == model.entries());
+    assert!(
+        Recovery::plan(copy.path(), &snapshots(copy.path())).unwrap().unwrap().needs_no_snapshot()
+    );
+}
+
+#[test]
 fn with_sled_and_the_base_both_gone_a_snapshot_and_the_journal_since_lose_nothing() {
     let recovery = Saved::new().recover_after(|dir| {
         fs::remove_dir_all(dir.join("sled")).unwrap();

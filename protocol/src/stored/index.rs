@@ -184,7 +184,8 @@ pub struct IndexQuery {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Unreadable;
 
-/// A store's indexes, as of its last commit. Calls block, but never wait for a commit.
+/// A store's indexes, as of its last commit. Calls block, but never wait for a commit, nor for
+/// another that counts or skips keys.
 pub trait SavedIndex: fmt::Debug + Send + Sync {
     /// The answer to each query. A record's position and timers may be out of date.
     fn find(&self, queries: &[IndexQuery]) -> Result<Vec<Vec<SavedEntry>>, Unreadable>;

@@ -1,12 +1,14 @@
 //! Characters and accounts that are only in the store.
 
+use std::collections::BTreeSet;
+
 use zonecast::client::{Close, Options, Session, Status};
 use zonecast_protocol::Raw;
 use zonecast_protocol::TickRate;
 use zonecast_protocol::account::{AccountId, AccountToken, Identity, SavedAccount};
 use zonecast_world::AccountPolicy;
 
-use crate::harness::{Setup, Sim, Who, at, seconds};
+use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
 const DAY: u64 = 86_400;
 
@@ -70,4 +72,26 @@ fn a_character_that_no_longer_fits_the_game_is_turned_away_and_stays_saved() {
     sim.run(seconds(2));
     assert_eq!(sim.players[again.0].closed_with.as_ref().map(|it| it.code), Some(Close::BUSY));
     assert_eq!((&sim.disk.entities[&id], sim[bo].status()), (&saved, Status::Playing));
+}
+
+#[test]
+fn a_guest_who_comes_back_as_it_is_swept_is_either_deleted_first_or_kept() {
+    let mut outcomes = BTreeSet::new();
+    for early_ms in (0..=400).step_by(50) {
+        let guest_life = Some(seconds(DAY));
+        let account_policy = AccountPolicy { guest_life, ..Default::default() };
+        let mut sim = Sim::new(Setup { account_policy, ..Setup::default() });
+        let ada = sim.join(at(10, 10));
+        let id = sim.id(ada);
+        leave(&mut sim, ada);
+        pass(&mut sim, 2 * DAY);
+        sim.run(seconds(600) - ms(early_ms));
+        let again = sim.twin(ada);
+        sim.run(seconds(3));
+        let is_kept = sim.disk.entities.contains_key(&id);
+        assert!(!is_kept || sim.id(again) == id);
+        assert_eq!(sim[again].status(), Status::Playing, "{early_ms} ms early");
+        outcomes.insert(is_kept);
+    }
+    assert_eq!(outcomes.len(), 2);
 }

@@ -200,7 +200,8 @@ fn a_copy_is_kept_for_an_offline_player_wherever_its_shard_goes_and_no_longer() 
     sim.run(seconds(1));
     assert_eq!((map_of(&sim, early), sim.shown(early)), ("crypt", npc));
     sim.until(|sim| saved_copies(sim) == 1);
-    assert!((seconds(39)..seconds(43)).contains(&(sim.now - offline_at)));
+    let kept_for = sim.now - offline_at;
+    assert!((seconds(39)..seconds(43)).contains(&kept_for), "{kept_for:?}");
     let late = sim.twin(late);
     sim.until_playing(late);
     assert_eq!((map_of(&sim, late), saved_copies(&sim)), ("field", 1));

@@ -61,6 +61,18 @@ fn a_drained_world_finishes_and_records_its_matches_and_is_given_no_more() {
 }
 
 #[test]
+fn the_last_world_finishes_its_matches_too() {
+    let mut play = cluster(1, 2);
+    let players = play.players.clone();
+    play.start_matches(&players, 200);
+    play.sim.machine(0).is_draining = true;
+    play.until(|play| play.sim.cluster_state().worlds().count() == 0);
+    assert_eq!(play.frame(players[0]), 200);
+    play.sim.machine(0).is_up = true;
+    play.assert_paid_once(&players);
+}
+
+#[test]
 fn a_match_that_outlasts_the_drain_is_refunded_and_recorded_as_far_as_it_went() {
     let mut play = cluster(2, 2);
     let players = play.players.clone();

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use zonecast_protocol::Tick;
 use zonecast_protocol::account::TokenHash;
 use zonecast_protocol::index::{Index, seen_term};
 use zonecast_protocol::saved::{Meta, SavedEntry};
+use zonecast_protocol::{EntityId, Tick};
 
 use crate::characters::CharacterRoster;
 
@@ -30,6 +30,7 @@ impl GuestSweep {
         &mut self,
         life: Duration,
         roster: &CharacterRoster,
+        is_loading: impl Fn(EntityId) -> bool,
         meta: &Meta,
     ) -> Vec<TokenHash> {
         let after = |span| meta.tick + meta.rate.ticks(span);
@@ -49,8 +50,10 @@ impl GuestSweep {
                 record.id.0.saturating_add(1),
             );
             keys.extend(
-                (character.last_seen < latest && !roster.is_recent(record.id))
-                    .then_some(character.token),
+                (character.last_seen < latest
+                    && !roster.is_recent(record.id)
+                    && !is_loading(record.id))
+                .then_some(character.token),
             );
         }
         (self.due, self.next) = match found.len() {

@@ -6,12 +6,12 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use zonecast_protocol::Tick;
 use zonecast_protocol::account::{
     AccountAction, AccountId, AccountToken, AuthRequest, Identity, SavedAccount, Secret, TokenHash,
 };
 use zonecast_protocol::index::{Index, IndexKey, key_term, name_term};
 use zonecast_protocol::saved::{Meta, SavedEntry};
+use zonecast_protocol::{EntityId, Tick};
 use zonecast_text::name::{fold, skeletons};
 
 use super::abandoned::GuestSweep;
@@ -166,11 +166,16 @@ impl Accounts {
     }
 
     /// Deletes the next few guests who have been away for too long, if it is time to.
-    pub fn abandoned_guests(&mut self, roster: &CharacterRoster, meta: &Meta) -> Vec<WorldInput> {
+    pub fn abandoned_guests(
+        &mut self,
+        roster: &CharacterRoster,
+        is_loading: impl Fn(EntityId) -> bool,
+        meta: &Meta,
+    ) -> Vec<WorldInput> {
         let keys = self
             .policy
             .guest_life
-            .map(|life| self.sweep.next(life, roster, meta))
+            .map(|life| self.sweep.next(life, roster, is_loading, meta))
             .unwrap_or_default();
         self.saved.prefetch(keys.iter().map(|key| (Index::ACCOUNT_KEY, key_term(key))));
         let is_guest = |key: &TokenHash| self.of_character(*key).1.identity == Identity::Guest;

@@ -1,6 +1,7 @@
 //! A world's reads of its store's indexes. Each waits for the store, so answers are kept until the next tick, and
 //! those that can be foreseen are fetched together.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -10,6 +11,8 @@ use zonecast_protocol::saved::SavedEntry;
 
 /// The most entries that one term finds. Only namesakes share a term.
 const MOST: usize = 16;
+/// The most terms in one call, which has a time limit.
+const AT_ONCE: usize = 4_096;
 
 type Answers = FxHashMap<(Index, u64), Arc<[SavedEntry]>>;
 
@@ -37,10 +40,14 @@ impl Lookups {
     }
 
     pub fn prefetch(&self, terms: impl IntoIterator<Item = (Index, u64)>) {
-        let terms = Vec::from_iter(terms.into_iter().filter(|it| !self.answers().contains_key(it)));
-        let found = self
-            .find(&Vec::from_iter(terms.iter().map(|&(index, term)| index.with_term(term, MOST))));
-        self.answers().extend(terms.into_iter().zip(found.into_iter().map(Arc::from)));
+        let terms =
+            BTreeSet::from_iter(terms.into_iter().filter(|it| !self.answers().contains_key(it)));
+        for terms in Vec::from_iter(terms).chunks(AT_ONCE) {
+            let queries =
+                Vec::from_iter(terms.iter().map(|&(index, term)| index.with_term(term, MOST)));
+            let found = self.find(&queries).into_iter().map(Arc::from);
+            self.answers().extend(terms.iter().copied().zip(found));
+        }
     }
 
     /// The answer to each query, or to none if the store has failed.

@@ -144,6 +144,17 @@ impl CharacterRoster {
         })
     }
 
+    /// Looks up all at once those that [`Self::contains`] is about to be asked for.
+    pub fn prefetch(&self, ids: impl Iterator<Item = EntityId>) {
+        let is_unknown = |id: &EntityId| {
+            !(self.is_elsewhere
+                || self.recent.contains_key(id)
+                || self.others.contains(id)
+                || self.strangers.contains(id))
+        };
+        self.saved.prefetch(ids.filter(is_unknown).map(|id| (Index::CHARACTER, id.0)));
+    }
+
     pub fn contains(&mut self, id: EntityId) -> bool {
         let contains = self.others.contains(&id)
             || !self.strangers.contains(&id) && self.name_of(id).is_some();

@@ -171,11 +171,12 @@ impl ClusterMember {
         self.drain_until.get_or_insert(until);
     }
 
-    /// Whether it is draining, and has nothing more to give or nobody to give it to.
+    /// Whether it is draining, and has nothing more to give or else nobody to give it to and no match to wait for.
     pub fn is_drained(&self) -> bool {
         let has_any = self.plan.owners.values().any(|owner| *owner == self.node);
-        let is_known = self.state.worlds().any(|it| it.id == self.node && it.is_draining);
-        is_known && (!has_any || self.eligible.is_empty())
+        self.state.worlds().find(|it| it.id == self.node && it.is_draining).is_some_and(|it| {
+            !has_any || self.eligible.is_empty() && (!it.load.has_matches || self.plan.is_overdue)
+        })
     }
 
     /// Keeps what an exchange has fetched for the next tick.

@@ -111,6 +111,7 @@ impl Cluster {
         if sim.directory.has_global_shard() {
             retired.into_iter().for_each(|id| receive_offline_character(id, sim));
         }
+        sim.directory.prefetch_recipients(&envelopes);
         let tickets =
             sim.mail.import(after, envelopes, has_recipients, |it| sim.directory.owns_envelope(it));
         sim.mail.take_over_tickets(tickets, &granted);
@@ -177,9 +178,11 @@ impl Cluster {
             || roles.global_shard
             || self.peers.has_global_state && self.peers.shards.knows_all(&self.leases.plan);
         let (cost, lease_costs) = (self.costs.total, self.costs.costliest.clone());
+        let has_matches = sim.mail.requests.values().any(|it| it.match_host().is_some());
         let load = Load {
             players,
             entities,
+            has_matches,
             cost,
             lease_costs,
             is_ready: self.is_ready,

@@ -37,7 +37,7 @@ pub(crate) struct MailQueue {
     /// How many ids after each of its own are for the other worlds of a cluster.
     id_gap: u64,
     /// For the next tick, in order.
-    pending: Envelopes,
+    pub pending: Envelopes,
     /// For recipients who are offline.
     waiting: FxHashMap<EntityId, Mailbox>,
     /// For outside services and rooms, until they answer.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zonecast_protocol::cluster::{LeaseId, SHARDS};
-use zonecast_protocol::saved::Envelope;
+use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage};
 use zonecast_protocol::{EntityId, KindId, ZoneKey};
 
 use crate::characters::CharacterRoster;
@@ -56,6 +56,15 @@ impl EntityDirectory {
         if rules.kind(entity.kind).is_singleton {
             Arc::make_mut(&mut self.singletons).entry(entity.kind).or_insert(entity.id);
         }
+    }
+
+    /// Has [`Self::locate`] wait for the store only once for the recipients of all this mail.
+    pub fn prefetch_recipients(&self, mail: &[(EnvelopeId, Envelope)]) {
+        let saved =
+            mail.iter().filter(|(_, it)| it.stage != MailStage::Signal).map(|(_, it)| it.to);
+        self.roster.prefetch(
+            saved.filter(|id| !self.live.contains_key(id) && !self.remote_characters.contains(id)),
+        );
     }
 
     pub fn is_clustered(&self) -> bool {

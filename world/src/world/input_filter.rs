@@ -10,6 +10,7 @@ use zonecast_protocol::link::SessionMessage;
 use crate::accounts::{Accounts, LoginWorld, apply_account_inputs};
 use crate::characters::{Leaders, Ranking};
 use crate::input::{AccountInput, ClusterInput, SessionInput, TickInput, WorldInput};
+use crate::sessions::SessionTable;
 use crate::simulation::Simulation;
 
 /// How many of a ranking's first places handlers can read.
@@ -28,6 +29,7 @@ pub(super) fn new_leaders(known: &Leaders, sim: &Simulation) -> Option<WorldInpu
 pub(super) fn filter_inputs(
     mut inputs: Vec<WorldInput>,
     accounts: &mut Accounts,
+    sessions: &SessionTable,
     sim: &mut Simulation,
 ) -> Vec<WorldInput> {
     if sim.directory.is_clustered() {
@@ -45,7 +47,13 @@ pub(super) fn filter_inputs(
         singletons: &sim.directory.singletons,
     };
     if sim.directory.has_global_shard() {
-        inputs.extend(accounts.abandoned_guests(&sim.directory.roster, &sim.commits.meta));
+        let is_loading = |id| sessions.loading.contains_key(&id);
+        let deletions =
+            accounts.abandoned_guests(&sim.directory.roster, is_loading, &sim.commits.meta);
+        // They go before this tick's logins, which could make them untrue.
+        let is_login = |it: &_| matches!(it, WorldInput::Account(_) | WorldInput::Message(..));
+        let at = inputs.iter().position(is_login).unwrap_or(inputs.len());
+        inputs.splice(at..at, deletions);
     }
     apply_account_inputs(
         inputs,

@@ -123,7 +123,7 @@ impl World {
     pub(crate) fn begin_tick(&mut self, inputs: Vec<WorldInput>) -> Vec<TickRequest> {
         let World { accounts, are_leaders_due, sessions, sim, cluster, recorder } = self;
         sim.directory.roster.saved.forget_answers();
-        let mut inputs = filter_inputs(inputs, accounts, sim);
+        let mut inputs = filter_inputs(inputs, accounts, &sessions.table, sim);
         if mem::take(are_leaders_due) {
             inputs.extend(new_leaders(&sessions.leaders, sim));
         }
@@ -160,6 +160,7 @@ impl World {
         }
         cluster.iter_mut().for_each(|cluster| cluster.apply_peer_updates(sessions, sim));
         sessions.run_commands(sim);
+        sim.directory.prefetch_recipients(&sim.mail.pending);
         for (zone, envelope) in sim.mail.route(|id| sim.directory.locate(id)) {
             sim.zones.inbox(zone).envelopes.push(envelope);
         }

@@ -149,16 +149,36 @@ impl ClusterSession {
 impl SavedIndex for ClusterSession {
     fn find(&self, queries: &[IndexQuery]) -> Result<Vec<Vec<SavedEntry>>, Unreadable> {
         let (state, queries) = (self.0.clone(), queries.to_vec());
-        self.look_up(async move { index::find(state.lookups()?, &queries).await })
+        match queries.iter().any(|it| it.skip > 0) {
+            true => self.scan(|on| async move { index::find(&on, &queries).await }),
+            false => self.look_up(async move { index::find(state.lookups()?, &queries).await }),
+        }
     }
 
     fn count(&self, keys: RangeInclusive<IndexKey>) -> Result<usize, Unreadable> {
-        let state = self.0.clone();
-        self.look_up(async move { index::count(state.lookups()?, keys).await })
+        self.scan(|on| async move { index::count(&on, keys).await })
     }
 }
 
 impl ClusterSession {
+    /// Runs a long query on a spare connection, where neither its time nor its failure touches the world.
+    fn scan<T: Send + 'static, F: Future<Output = Result<T, Failure>> + Send>(
+        &self,
+        query: impl FnOnce(Arc<PostgresConnection>) -> F + Send + 'static,
+    ) -> Result<T, Unreadable> {
+        let database = self.0.database.clone();
+        let work = async move {
+            let connection = Arc::new(database.take_connection().await?);
+            let answer = query(connection.clone()).await?;
+            Arc::into_inner(connection).into_iter().for_each(|it| database.return_connection(it));
+            Ok(answer)
+        };
+        self.0.database.start_call(work).wait().map_err(|error| {
+            tracing::warn!("cannot read a ranking: {error}");
+            Unreadable
+        })
+    }
+
     fn look_up<T: Send + 'static>(
         &self,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
