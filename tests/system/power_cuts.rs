@@ -26,12 +26,13 @@ const BOTS: u64 = 12;
 const FLAGS: &str = "--map blank:48 --set world.zone_size_m=16 --set snapshot.interval_s=1 \
                      --set snapshot.keep=2";
 /// What makes the store's checkpoints frequent.
-const STORE_FLAGS: &str = "--set store.journal_kb=16";
+const STORE_FLAGS: &str = "--set store.journal_kb=8";
 /// The end of the path of the file whose sync makes a commit durable.
 const COMMIT_FILE: &str = ".journal";
 
 /// The kinds of file, each by a part of its path. The first that fits counts.
-const KINDS: [&str; 7] = [".journal", ".base", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
+const KINDS: [&str; 7] =
+    [".journal", ".base", "journal/", "sled/", "seal", "snapshots/", "recordings/"];
 /// If the chosen kind of file is not written for this long, any write will do.
 const PATIENCE: Duration = Duration::from_millis(1_500);
 /// The bots' log is up to this far behind, so at first it tells of the world's previous run.
