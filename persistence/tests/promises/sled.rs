@@ -98,9 +98,12 @@ fn checkpoints_change_nothing_that_a_reader_sees_and_keep_the_journal_small() {
         assert!(tick % 20 != 0 || contents(&store) == model.entries(), "tick {tick}");
     }
     assert!(read == at_cut);
+    store.finish_checkpoint();
+    model.commit(&store, saving(200, []));
     drop((store, cut));
     // All those commits took 2 MB.
-    assert!(size_of_files(&dir.path().join("journal")) < 400_000);
+    let bytes = size_of_files(&dir.path().join("journal"));
+    assert!(bytes < 400_000, "{bytes}");
     assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
 }
 

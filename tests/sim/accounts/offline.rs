@@ -89,8 +89,9 @@ fn a_guest_who_comes_back_as_it_is_swept_is_either_deleted_first_or_kept() {
         let again = sim.twin(ada);
         sim.run(seconds(3));
         let is_kept = sim.disk.entities.contains_key(&id);
-        assert!(!is_kept || sim.id(again) == id);
-        assert_eq!(sim[again].status(), Status::Playing, "{early_ms} ms early");
+        assert_eq!(sim[again].status() == Status::Playing, is_kept, "{early_ms} ms early");
+        let refusal = sim.players[again.0].closed_with.as_ref();
+        assert!(refusal.is_none_or(|it| !it.reason.contains("has been deleted")), "{refusal:?}");
         outcomes.insert(is_kept);
     }
     assert_eq!(outcomes.len(), 2);
