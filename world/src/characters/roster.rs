@@ -45,6 +45,8 @@ pub(crate) struct CharacterRoster {
     strangers: FxHashSet<EntityId>,
     /// What lookups have found on this tick. A replay is told this, and needs no store.
     found: Vec<RosterEntry>,
+    /// In a replay, what the recorded tick found.
+    expected: Vec<RosterEntry>,
 }
 
 impl CharacterRoster {
@@ -125,6 +127,12 @@ impl CharacterRoster {
         (self.recent, self.by_key, self.taken, self.left, self.others, self.strangers) =
             Default::default();
         self.is_elsewhere = !has_global_shard;
+        for (id, key) in self.expected.clone() {
+            match key {
+                Some(key) => self.set_online(id, key, "".into()),
+                None => self.add_other(id),
+            }
+        }
     }
 
     /// The first saved character that has a term and is wanted, among those that are not in memory.
@@ -204,13 +212,8 @@ impl CharacterRoster {
 
     /// In a replay, makes the next tick find what the recorded one did.
     pub fn expect(&mut self, found: Vec<RosterEntry>) {
-        self.reset(true);
+        self.expected = found;
         self.names.clear();
-        for (id, key) in found {
-            match key {
-                Some(key) => self.set_online(id, key, "".into()),
-                None => self.add_other(id),
-            }
-        }
+        self.reset(true);
     }
 }
