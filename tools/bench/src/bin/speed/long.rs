@@ -71,8 +71,14 @@ fn size_bytes(path: &Path) -> f64 {
     }
 }
 
-fn store_bytes(data: &Path) -> f64 {
-    ["sled", "journal", "seal"].map(|part| size_bytes(&data.join(part))).iter().sum()
+/// Of the world as it is, in sled and the journal's base; and of the commits that the journal keeps for a time.
+fn store_bytes(data: &Path) -> [f64; 2] {
+    let files = fs::read_dir(data.join("journal")).into_iter().flatten().flatten();
+    let mut bytes = [size_bytes(&data.join("sled")), 0.0];
+    for path in files.map(|it| it.path()) {
+        bytes[usize::from(path.extension().is_some_and(|it| it == "journal"))] += size_bytes(&path);
+    }
+    bytes
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -100,7 +106,7 @@ async fn play(options: &Options, server: &Server, data: &Path) -> Result<()> {
     }
 
     println!(
-        "minute  memory MiB  store MiB  snapshots MiB  recordings MiB  characters  ticks/s  server CPU %  shed"
+        "minute  memory MiB  world MiB  commits MiB  snapshots MiB  recordings MiB  characters  ticks/s  server CPU %  shed"
     );
     let (started, replaced, mut random) = (Instant::now(), players / 10, Random::new(&[1]));
     let mut windows =
@@ -122,11 +128,11 @@ async fn play(options: &Options, server: &Server, data: &Path) -> Result<()> {
             *mean += memory / window.len() as f64;
         }
         let (now, newest) = (server.sample(None)?, guests.totals.borrow().tick);
+        let [world, commits] = store_bytes(data).map(|bytes| bytes / MIB);
         let seconds = (now.at - before.at).as_secs_f64();
         println!(
-            "{:>6}  {memory:>10.1}  {:>9.2}  {:>13.2}  {:>14.1}  {:>10}  {:>7.1}  {:>12.0}  {}",
+            "{:>6}  {memory:>10.1}  {world:>9.2}  {commits:>11.2}  {:>13.2}  {:>14.1}  {:>10}  {:>7.1}  {:>12.0}  {}",
             minute + 1,
-            store_bytes(data) / MIB,
             size_bytes(&data.join("snapshots")) / MIB,
             size_bytes(&data.join("recordings")) / MIB,
             guests.welcomed.get(),
@@ -141,8 +147,8 @@ async fn play(options: &Options, server: &Server, data: &Path) -> Result<()> {
     }
     println!("The later over the earlier: {:.3}", windows[1].1 / windows[0].1);
     println!(
-        "Store bytes per character: {:.0}",
-        store_bytes(data) / f64::from(guests.welcomed.get())
+        "The world's bytes per character: {:.0}",
+        store_bytes(data)[0] / f64::from(guests.welcomed.get())
     );
     Ok(())
 }
