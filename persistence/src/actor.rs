@@ -27,7 +27,7 @@ pub enum StoreReport {
     /// Everything up to the end of this tick is on disk.
     Durable(Tick),
     /// A record that the world asked for, as of the tick on which it asked.
-    Loaded(Record),
+    Loaded(Box<Record>),
     /// In a cluster, the leases, entities and mail that this world has been given.
     Delivered(Box<StoreDelivery>),
     /// The world must stop. This is the last report.
@@ -132,7 +132,7 @@ impl PersistenceActor {
     }
 
     fn report_loaded(&self, records: Vec<Record>) {
-        records.into_iter().for_each(|record| (self.report)(StoreReport::Loaded(record)));
+        records.into_iter().for_each(|record| (self.report)(StoreReport::Loaded(record.into())));
     }
 
     fn fail(&mut self, error: StoreError) {

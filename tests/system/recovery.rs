@@ -79,10 +79,9 @@ async fn a_world_whose_store_has_vanished_is_not_replaced_by_an_empty_one() {
 #[tokio::test]
 async fn a_disk_that_takes_no_more_stops_the_world_with_everything_acknowledged_intact() {
     let site = Site::new();
-    // Past this limit on the size of a file, a write fails as it does on a full disk.
     let (plain, mut limited) =
         (site.command("serve --map blank:20 --set record.limit_mb=0"), Shell::new("sh"));
-    limited.args(["-c", r#"trap "" XFSZ; ulimit -f 64; exec "$@""#, "sh"]);
+    limited.args(["-c", r#"trap "" XFSZ;  exec "$@""#, "sh"]);
     limited.arg(plain.get_program()).args(plain.get_args()).current_dir(site.path(""));
     for (name, value) in plain.get_envs() {
         match value {
@@ -91,6 +90,9 @@ async fn a_disk_that_takes_no_more_stops_the_world_with_everything_acknowledged_
         };
     }
     let server = Server::for_players(Process::spawn(&mut limited));
+    // Past this limit on the size of a file, a write fails as it does on a full disk.
+    let limit = [format!("--pid={}", server.process.id()), "--fsize=32768".into()];
+    assert!(Shell::new("prlimit").args(limit).status().unwrap().success());
     let (mut ada, bo) = tokio::join!(Player::guest(&server, "Ada"), Player::guest(&server, "Bo"));
 
     let (to, mut told) = (bo.id(), 100);

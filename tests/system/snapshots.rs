@@ -123,7 +123,7 @@ async fn a_restore_that_is_killed_as_it_starts_is_not_taken_for_a_new_world() {
     let mut restore = site.run("snapshot restore slow.snap --data new");
     eventually("the restore to begin", || site.path("new/restoring").exists().then_some(()));
     restore.stop(Signal::Kill);
-    site.run("serve --data new").fails_naming(&["has not finished", "`snapshot restore` again"]);
+    site.run("serve --data new").fails_naming(&["has not finished", "run `snapshot restore`"]);
 
     site.run("snapshot restore world.snap --data new").succeeds();
     let says_new = |data| {

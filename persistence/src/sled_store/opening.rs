@@ -1,7 +1,8 @@
 //! Opens a data directory, in whatever state a crash, a power cut or an earlier release has left it.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::checkpoint::write_base;
 use super::deltas::Deltas;
@@ -53,8 +54,7 @@ pub fn open(dir: &Path) -> Result<(View, Option<u64>), Fault> {
 fn with_journal(dir: &Path, sealed: u64) -> Result<Opened, Fault> {
     let folder = dir.join(JOURNAL);
     files::make_private(&folder)?;
-    let is_draft =
-        |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == files::DRAFT);
+    let is_draft = |path: &PathBuf| path.extension().is_some_and(|it| it == files::DRAFT);
     files::list(&folder)?.into_iter().filter(is_draft).try_for_each(fs::remove_file)?;
     files::sync_dir(&folder)?;
     let reopen = |commit| {
@@ -73,8 +73,11 @@ fn with_journal(dir: &Path, sealed: u64) -> Result<Opened, Fault> {
 
 /// The changes after a commit, if the journal has them all.
 fn read_since(folder: &Path, commit: u64, sealed: u64) -> Result<(Overlay, Replayed), Fault> {
-    let (mut latest, mut overlay) = (std::collections::BTreeMap::new(), Overlay::default());
-    let reached = replay(folder, commit, |changes| Ok(latest.extend(changes)))?;
+    let (mut latest, mut overlay) = (BTreeMap::new(), Overlay::default());
+    let reached = replay(folder, commit, |changes| {
+        latest.extend(changes);
+        Ok(())
+    })?;
     let newest = files::numbered(folder, COMMITS)?.last().map_or(0, |it| it.0).max(sealed);
     let Some(reached) = reached.filter(|it| it.digest.commits >= newest) else {
         return Err(Fault::Damaged(format!(
@@ -119,9 +122,10 @@ fn without_journal(dir: &Path, sealed: Digest) -> Result<Opened, Fault> {
     };
     let (mut digest, mut deltas, mut parts) =
         (table.saved_digest()?, Deltas::default(), Vec::new());
-    digest.check(
-        table.scan(|page| Ok(parts.extend(page.into_iter().filter(|it| it.0.holds_deltas()))))?,
-    )?;
+    digest.check(table.scan(|page| {
+        parts.extend(page.into_iter().filter(|it| it.0.holds_deltas()));
+        Ok(())
+    })?)?;
     if digest != sealed && digest.commits != sealed.commits + 1 {
         return Err(Fault::Damaged(format!(
             "it holds commit {} with {} entries, which is not the sealed commit {} with {}",

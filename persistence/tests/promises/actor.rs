@@ -106,11 +106,11 @@ fn a_character_who_returns_while_being_saved_has_what_they_left_with() {
         let in_flight = commits.recv().await.unwrap();
         let loads = vec![EntityId(2), EntityId(4)];
         rig.feed([save(2, record(4, 20), false), end(2, |end| end.loads = loads)]).await;
-        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if found == record(4, 20)));
+        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if *found == record(4, 20)));
 
         in_flight.send(Ok(())).unwrap();
         assert!(matches!(rig.next().await, StoreReport::Durable(Tick(1))));
-        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if found == record(2, 10)));
+        assert!(matches!(rig.next().await, StoreReport::Loaded(found) if *found == record(2, 10)));
     });
 }
 

@@ -188,7 +188,7 @@ impl Node {
         self.emit(match report {
             StoreReport::Durable(tick) => Effect::PublishDurable(tick),
             StoreReport::Loaded(record) => {
-                Effect::World(WorldInput::Session(SessionInput::Loaded(Box::new(record))))
+                Effect::World(WorldInput::Session(SessionInput::Loaded(record)))
             }
             StoreReport::Delivered(delivery) => Effect::ClusterMember(delivery),
             StoreReport::Failed(error) => Effect::Fail(error),

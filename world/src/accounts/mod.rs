@@ -49,7 +49,12 @@ pub(crate) fn apply_account_inputs(
     for input in inputs {
         let (session, outcome) = match input {
             WorldInput::Message(session, SessionMessage::Join(login)) => {
-                (session, check_login(&mut tx, session, *login))
+                let outcome = check_login(&mut tx, session, *login);
+                // This run is ending, so the gateway keeps the socket and asks the next.
+                if tx.accounts.saved.has_failed() {
+                    continue;
+                }
+                (session, outcome)
             }
             WorldInput::Message(session, SessionMessage::Account(request)) => (
                 session,

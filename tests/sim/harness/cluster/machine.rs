@@ -142,7 +142,8 @@ impl Cluster {
             run.exchange = match run.exchange.take_if(|(due, _)| now >= *due) {
                 Some((_, Exchange::Asked(Job { loads, commit }))) => {
                     let loaded = loads.iter().map(|id| self.store.image().entities[id].clone());
-                    let mut reports: Vec<_> = loaded.map(StoreReport::Loaded).collect();
+                    let mut reports: Vec<_> =
+                        loaded.map(Box::new).map(StoreReport::Loaded).collect();
                     let tick = commit.as_ref().map(|it| it.meta.tick);
                     let delivery = self.store.exchange(run.id, commit).inspect_err(|error| {
                         assert!(matches!(error, StoreError::Expelled(_)), "{error}");

@@ -143,7 +143,7 @@ impl InlineNode {
     pub fn finish_job(&mut self, Job { loads, commit }: Job, disk: &mut Image, now: Duration) {
         loads
             .iter()
-            .for_each(|id| self.report(StoreReport::Loaded(disk.entities[id].clone()), now));
+            .for_each(|id| self.report(StoreReport::Loaded(disk.entities[id].clone().into()), now));
         if let Some(commit) = commit {
             let tick = commit.meta.tick;
             self.index.apply(&commit);
@@ -170,7 +170,7 @@ impl InlineNode {
                 let unsaved = self.commits.observe(feed).expect("it asks only for what it saved");
                 unsaved
                     .into_iter()
-                    .for_each(|record| self.report(StoreReport::Loaded(record), now));
+                    .for_each(|record| self.report(StoreReport::Loaded(record.into()), now));
             }
             Effect::PublishDurable(tick) => {
                 self.world.world_mut().on_durable(tick);
