@@ -81,7 +81,7 @@ async fn a_disk_that_takes_no_more_stops_the_world_with_everything_acknowledged_
     let site = Site::new();
     let (plain, mut limited) =
         (site.command("serve --map blank:20 --set record.limit_mb=0"), Shell::new("sh"));
-    limited.args(["-c", r#"trap "" XFSZ;  exec "$@""#, "sh"]);
+    limited.args(["-c", r#"trap "" XFSZ; exec "$@""#, "sh"]);
     limited.arg(plain.get_program()).args(plain.get_args()).current_dir(site.path(""));
     for (name, value) in plain.get_envs() {
         match value {
