@@ -8,7 +8,6 @@ use anyhow::{Error, Result};
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use tokio::time::{Instant, sleep, sleep_until};
-
 use xxhash_rust::xxh3::xxh3_64;
 use zonecast_persistence::ClusterSession;
 use zonecast_protocol::cluster::{Candidate, ClusterNodeId, ClusterState, LeaseId, Load, Role};

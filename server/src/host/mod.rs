@@ -9,7 +9,6 @@ mod live_settings;
 mod resources;
 mod rooms;
 mod run_monitor;
-
 mod stats;
 mod world_handle;
 mod world_run;
@@ -17,7 +16,6 @@ mod world_run;
 use std::sync::Arc;
 
 use anyhow::Result;
-
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use zonecast_persistence::{PostgresStore, Store};
@@ -105,7 +103,6 @@ impl Host {
             async move || handle.read(|it| it.has_global_shard()).await.unwrap_or(false);
         backups.clone().start_schedule(store.clone(), has_global_shard)?;
         expiry::start(data, settings);
-
         Ok(Host {
             world,
             stats: resources.stats.clone(),

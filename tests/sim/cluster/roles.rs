@@ -113,7 +113,6 @@ fn a_player_in_a_private_map_keeps_it_through_a_drain_and_a_death_and_comes_out_
     let mut sim = Sim::new(Setup {
         worlds: 3,
         other_maps: vec![crypt],
-
         keyframe_ticks: Some(40),
         ..Setup::default()
     });

@@ -59,7 +59,6 @@ fn place_in_block(index: i32, side: i32) -> IVec2 {
 
 fn record(id: u64, sort: PopulationKind, side: i32) -> Record {
     let mut random = Random::new(&[id]);
-
     let (gold, name) = (random.range(1..=1_000), format!("player{id}"));
     let home = IVec2::new(random.range(1_000..=side - 1_000), random.range(1_000..=side - 1_000));
     let home =

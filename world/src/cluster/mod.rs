@@ -33,7 +33,6 @@ use self::handoff::{receive_entity, receive_offline_character, return_orphan};
 use self::leases::Leases;
 pub use self::member::ClusterMember;
 use self::peers::Peers;
-
 use crate::input::ClusterInput;
 use crate::sessions::{SessionTable, Sessions};
 use crate::simulation::Simulation;
@@ -97,7 +96,6 @@ impl Cluster {
         }
         if let Some(global_shard) = delivery.global_shard {
             self.leases.take_global_shard(*global_shard, sim);
-
             (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
             self.peers.unsynced.extend(&self.leases.plan.peers);
         }
@@ -155,7 +153,6 @@ impl Cluster {
     pub fn end_tick(
         &mut self,
         sessions: &mut Sessions,
-
         sim: &mut Simulation,
     ) -> Box<ClusterChanges> {
         self.leases.end_tick(&mut sessions.table, sim);

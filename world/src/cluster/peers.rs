@@ -104,7 +104,6 @@ impl Peers {
         for &peer in &plan.peers {
             let is_unsynced = self.unsynced.contains(&peer);
             let mut update = borders.make_update(peer, is_unsynced, sim);
-
             let is_due = |it: &&RunningScript| it.is_news || is_unsynced && !it.replaced.is_empty();
             update.script = sim.script.as_ref().filter(is_due).cloned();
             if directory.has_global_shard() {

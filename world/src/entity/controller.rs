@@ -57,7 +57,6 @@ pub(crate) struct PlayerController {
     pub triggers: TriggerState,
     /// Whether anyone has logged in since it came into the world.
     pub has_joined: bool,
-
     pub usage: CommandUsage,
     /// Its gateway refuses volatile commands until then.
     throttled_until: Tick,
@@ -90,7 +89,6 @@ impl PlayerController {
             player_info: PlayerInfo { name: character.name.clone(), ..PlayerInfo::default() },
             triggers: TriggerState::default(),
             has_joined: false,
-
             usage: CommandUsage::default(),
             throttled_until: Tick(0),
             character,

@@ -352,7 +352,6 @@ impl LiveEntity {
                 continue;
             }
             self.unsaved |= field.saved;
-
             let (number, value, saved) = (index as u8, fields[index].clone(), field.saved);
             match field.visibility {
                 Visibility::Public => {

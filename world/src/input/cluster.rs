@@ -40,7 +40,6 @@ pub struct PeerUpdate {
     pub(crate) states: Vec<ZoneStates>,
     /// All the instances of some of its shards.
     pub(crate) instances: Vec<(LeaseId, Vec<SavedInstance>)>,
-
     /// What it runs, if that has been swapped in.
     pub(crate) script: Option<RunningScript>,
 }
@@ -70,7 +69,6 @@ pub(crate) struct GlobalState {
     pub(crate) singletons: Arc<BTreeMap<KindId, EntityId>>,
     /// Those who may not talk, and until when.
     pub(crate) muted: Arc<BTreeMap<EntityId, u64>>,
-
     /// Those who may make no more requests to services and rooms.
     pub(crate) heavy_askers: BTreeSet<EntityId>,
     pub(crate) leaders: Leaders,

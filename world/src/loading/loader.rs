@@ -39,7 +39,6 @@ impl WorldLoader {
         WorldLoader {
             sim: Simulation::new(rules, meta, 0),
             accounts: Accounts::default(),
-
             offline_in_instances: Vec::new(),
             dormant: BTreeMap::new(),
         }

@@ -44,7 +44,6 @@ impl Sessions {
             singletons: sim.directory.singletons.clone(),
             muted: self.muted.clone(),
             leaders: self.leaders.clone(),
-
             heavy_askers: sim.mail.heavy_askers(),
         }
     }

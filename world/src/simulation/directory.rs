@@ -18,7 +18,6 @@ pub(crate) struct EntityDirectory {
     /// The zone of every live entity.
     pub live: FxHashMap<EntityId, ZoneKey>,
     pub roster: CharacterRoster,
-
     pub singletons: Arc<BTreeMap<KindId, EntityId>>,
     pub next_id: u64,
     /// What `next_id` was when this tick began.

@@ -18,7 +18,6 @@ use zonecast_protocol::recorded::RecordedTick;
 use self::border_crossing::move_to_next_zones;
 use self::input_filter::{filter_inputs, new_leaders};
 pub use self::queries::BodyPosition;
-
 use crate::accounts::{AccountPolicy, Accounts};
 use crate::characters::{CharacterRoster, Lookups};
 use crate::cluster::Cluster;
@@ -211,7 +210,6 @@ impl World {
         Arc::make_mut(&mut sim.public).new_obstacles.clear();
         reports.iter_mut().for_each(|report| sim.apply_report(report));
         reports.iter().for_each(|report| sim.apply_remote_tiles(report));
-
         if sim.directory.has_global_shard() {
             sim.commits.answers = sim.mail.take_answers(sim.commits.meta.epoch);
         }

@@ -95,7 +95,6 @@ pub(crate) struct ZoneReport {
     pub states: Vec<(EntityId, PublicState)>,
     /// The tiles of other zones that its handlers have set, each with its new kind.
     pub remote_tiles: Vec<(IVec2, u8)>,
-
     /// When it has to run again even if nothing enters it; `None` if it is empty.
     pub due: Option<Tick>,
     pub spawned: Vec<EntityId>,

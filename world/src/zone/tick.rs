@@ -236,7 +236,6 @@ impl<H: EntityHost> Zone<H> {
             segments: work.segments,
             states: work.states,
             remote_tiles: work.remote_tiles,
-
             due: self.entities.next_due(work.options.next_checkpoint),
             spawned: work.spawned,
             removed,

@@ -66,7 +66,6 @@ pub(super) struct TickWork {
     /// These three are as in a `ZoneReport`.
     pub states: Vec<(EntityId, PublicState)>,
     pub remote_tiles: Vec<(IVec2, u8)>,
-
     pub claims: Option<Arc<Claims>>,
     /// Those who could notice a character here, if there is one.
     pub watchers: Vec<Watcher>,
@@ -109,7 +108,6 @@ impl TickWork {
             segments: Vec::new(),
             states: Vec::new(),
             remote_tiles: Vec::new(),
-
             claims: None,
             watchers: Vec::new(),
             budget: PathBudget::among(0, rate),

@@ -64,7 +64,6 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
     delivery.retired.sort();
     delivery.envelopes.sort_by_key(|(id, _)| *id);
     delivery.orphans.sort_by_key(|(id, _)| *id);
-
     characters.sort_by_key(|character| character.id);
     delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, characters }));
     Ok(delivery)

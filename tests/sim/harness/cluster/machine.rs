@@ -76,7 +76,6 @@ impl Cluster {
             return;
         }
         self.exchange_peer_updates(index, &mut run, sim);
-
         let machine = &mut self.machines[index];
         if run.member().is_drained() {
             run.inline.dispatch(now, Node::stop);

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use zonecast_protocol::account::{AccountAction, AuthRequest, TokenHash};
 use zonecast_protocol::changes::{Audience, Change, Private, PublishedEvent, Timing};
 use zonecast_protocol::close::Close;
-use zonecast_protocol::cluster::{ClusterNodeId, WorldRoles};
+use zonecast_protocol::cluster::{ClusterNodeId, LeaseId, WorldRoles};
 use zonecast_protocol::link::{
     ClientView, Connected, Handshake, LINK_VERSION, Login, Netcode, PlayerCommand, SessionMessage,
     ToGateway, ToWorld, VisibleSet, WorkerStatus, WorldInfo, WorldUpdate,
@@ -75,13 +75,8 @@ fn peer_update() -> impl Serialize {
     let zone = ZoneKey { space: Space::default(), x: 1, y: 2 };
     let pose = (ADA, IVec3::X, 400, 0, 64, true, false, 2, 1, "Shown");
     let envelope = Envelope::new(ADA, ADA, MailStage::Signal, Topic::Game, samples::state());
-    let global_state = (
-        BTreeMap::from([(1, ADA)]),
-        BTreeMap::from([(ADA, 9)]),
-        [("cave", 1, NOW)],
-        [ADA],
-        [[(1, ADA, "Ada", 9)]],
-    );
+    let global_state =
+        (BTreeMap::from([(1, ADA)]), BTreeMap::from([(ADA, 9)]), [ADA], [[(1, ADA, "Ada", 9)]]);
     let segment = (NOW, pose, IVec3::Y, false, false);
     let (border, ghosts) = ([(zone, [segment])], [(zone, segment, ())]);
     (
@@ -91,9 +86,9 @@ fn peer_update() -> impl Serialize {
         [(envelope, NOW)],
         global_state,
         true,
-        [(5, ADA, true)],
+        [(5, ADA, "Online")],
         [(); 0],
-        BTreeMap::from([(ADA, (NOW, [9]))]),
+        [(LeaseId::of_instance(1), [("cave", 1, NOW, NOW)])],
         (),
     )
 }
