@@ -12,10 +12,10 @@ use zonecast_maths::terrain::Solid;
 
 use crate::account::{AccountId, Profile, SavedAccount};
 use crate::cluster::ClusterChanges;
-use crate::downstream::{Own, Verdict};
+use crate::downstream::Own;
 use crate::motion::Motion;
 use crate::saved::{Envelope, EnvelopeId, Meta, Record, TransformDelta};
-use crate::{Close, EntityId, Group, KindId, Named, Raw, SessionKey, Tick, ZoneKey};
+use crate::{Close, EntityId, Group, KindId, Named, Raw, SessionKey, Tick, Verdict, ZoneKey};
 
 /// One item of what an observer is told.
 #[derive(Clone, Debug)]

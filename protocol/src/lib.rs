@@ -21,6 +21,7 @@ pub use common::group::{Group, name_key};
 pub use common::ids::{EntityId, GatewayId, SessionId, SessionKey, Space, ZoneKey};
 pub use common::schema::KindId;
 pub use common::time::{Moment, RateChange, Tick, TickRate};
+pub use common::verdict::Verdict;
 pub use common::{account, close, diagnostics, motion, schema};
 pub use stored::{index, recorded, saved};
 

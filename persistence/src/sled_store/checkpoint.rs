@@ -6,17 +6,31 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::JournalLimits;
 use super::directory::JOURNAL;
 use super::fault::Fault;
 use super::journal_files::{
     self, BASE, COMMITS, Frame, FrameReader, FrameWriter, read_base, replay, unless_damaged,
 };
-use super::overlay::{Overlay, index_keys};
+use super::overlay::Overlay;
 use super::seal::Digest;
-use super::table::SledTable;
+use super::table::{SledTable, index_keys};
 use super::view::View;
 use crate::system::{files, lock, unix_time};
+
+/// How large a store lets its journal grow.
+#[derive(Clone, Copy, Debug)]
+pub struct JournalLimits {
+    /// A checkpoint is made once the commits since the last take this much.
+    pub checkpoint_bytes: u64,
+    /// How far back it goes at least, so that a snapshot of that age can be brought up to date.
+    pub kept_for: Duration,
+}
+
+impl Default for JournalLimits {
+    fn default() -> JournalLimits {
+        JournalLimits { checkpoint_bytes: 16 << 20, kept_for: Duration::ZERO }
+    }
+}
 
 pub struct Checkpoint {
     /// The commit of the last one.

@@ -25,7 +25,6 @@ mod view;
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 use std::{fmt, io};
 
 use futures_util::future::BoxFuture;
@@ -33,27 +32,13 @@ use zonecast_protocol::EntityId;
 use zonecast_protocol::index::{IndexKey, IndexQuery, SavedIndex, Unreadable};
 use zonecast_protocol::saved::{Record, SavedEntry};
 
+pub use self::checkpoint::JournalLimits;
 use self::cut::CutReader;
 pub use self::directory::DirectoryLock;
 use self::open_store::OpenStore;
 pub use self::recover::Recovery;
 use crate::snapshot::{SnapshotError, SnapshotProgress, Summary};
 use crate::{Commit, Cut, Store, StoreError};
-
-/// How large a store lets its journal grow.
-#[derive(Clone, Copy, Debug)]
-pub struct JournalLimits {
-    /// A checkpoint is made once the commits since the last take this much.
-    pub checkpoint_bytes: u64,
-    /// How far back it goes at least, so that a snapshot of that age can be brought up to date.
-    pub kept_for: Duration,
-}
-
-impl Default for JournalLimits {
-    fn default() -> JournalLimits {
-        JournalLimits { checkpoint_bytes: 16 << 20, kept_for: Duration::ZERO }
-    }
-}
 
 /// A world in a data directory, which stays locked until this and all its cuts are dropped.
 ///

@@ -10,14 +10,14 @@ use std::time::Duration;
 use zonecast_protocol::index::IndexKey;
 use zonecast_protocol::{Tick, pack};
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, JournalLimits};
 use super::directory::JOURNAL;
 use super::fault::{Fault, guard};
 use super::journal_files::{self, COMMITS, Frame, FrameWriter};
 use super::overlay::Change;
 use super::seal::Seal;
 use super::view::View;
-use super::{JournalLimits, deltas, opening};
+use super::{deltas, opening};
 use crate::encoding::item::Key;
 use crate::system::lock;
 use crate::{Commit, StoreError};

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use zonecast_protocol::index::IndexKey;
 
 use super::fault::Fault;
-use super::table::{KeyChange, Value};
-use crate::encoding::item::{self, Key};
+use super::table::{KeyChange, Value, index_keys};
+use crate::encoding::item::Key;
 
 /// An entry's new value, or with `None`, its removal.
 pub struct Change {
@@ -20,10 +20,6 @@ impl Change {
         let index_keys = value.as_ref().map(|it| index_keys(key, it)).transpose()?;
         Ok((key, Change { value, index_keys: index_keys.unwrap_or_default() }))
     }
-}
-
-pub fn index_keys(key: Key, value: &[u8]) -> Result<Vec<IndexKey>, Fault> {
-    Ok(IndexKey::of(&item::decode(key, value).map_err(Fault::Damaged)?))
 }
 
 #[derive(Default)]

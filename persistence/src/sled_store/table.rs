@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 use std::{io, thread};
 
+use zonecast_protocol::index::IndexKey;
+
 use super::fault::Fault;
 use super::index_pages::IndexPages;
-use super::overlay::index_keys;
 use super::seal::Digest;
 use super::stamp::Stamp;
-use crate::encoding::item::{EncodedEntry, Key};
+use crate::encoding::item::{self, EncodedEntry, Key};
 use crate::system::{files, lock};
 
 /// A leaf holds about 16 values, and one over 128 KiB becomes a blob file, which sled neither
@@ -42,6 +43,10 @@ pub struct SledTable {
     log: File,
     stamp: Mutex<Stamp>,
     folder: PathBuf,
+}
+
+pub fn index_keys(key: Key, value: &[u8]) -> Result<Vec<IndexKey>, Fault> {
+    Ok(IndexKey::of(&item::decode(key, value).map_err(Fault::Damaged)?))
 }
 
 impl SledTable {

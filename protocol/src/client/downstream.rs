@@ -9,7 +9,7 @@ use crate::pack::{self, Elements, Named, PackError};
 use crate::room::{self, FromRoom};
 use crate::schema::{AbilitySchema, KindId, KindSchema};
 use crate::upstream::ClientLimits;
-use crate::{EntityId, Moment, Raw, Tick, TickRate, patch};
+use crate::{EntityId, Moment, Raw, Tick, TickRate, Verdict, patch};
 
 use zonecast_maths::map::Layout;
 
@@ -40,9 +40,6 @@ pub fn websocket_framing(payload_bytes: usize) -> usize {
         _ => 10,
     }
 }
-
-/// A command's value, or the reason it was refused.
-pub type Verdict = Result<Raw, String>;
 
 /// Starts play, or starts it over. `docs/internals/protocol.md` describes each field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,3 +8,4 @@ pub mod ids;
 pub mod motion;
 pub mod schema;
 pub mod time;
+pub mod verdict;

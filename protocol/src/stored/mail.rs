@@ -27,7 +27,7 @@ pub enum Topic {
     /// In a cluster, what the accounts have decided about a character: a login, a kick or its deletion.
     #[serde(rename = "summons")]
     SessionCommand,
-    /// A [`ReplyTo`] and a [`Verdict`](crate::downstream::Verdict), on their way to whoever waits for them.
+    /// A [`ReplyTo`] and a [`Verdict`](crate::Verdict), on their way to whoever waits for them.
     Answer,
 }
 

@@ -13,8 +13,7 @@ pub use super::mail::{
     Topic,
 };
 use crate::account::{AccountId, SavedAccount, TokenHash};
-use crate::downstream::Verdict;
-use crate::{EntityId, Group, Raw, Tick, TickRate};
+use crate::{EntityId, Group, Raw, Tick, TickRate, Verdict};
 use zonecast_maths::controller::Movement;
 use zonecast_maths::terrain::Membership;
 

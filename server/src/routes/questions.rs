@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use tokio::sync::oneshot;
 use zonecast_protocol::changes::Feed;
-use zonecast_protocol::downstream::Verdict;
-use zonecast_protocol::{EntityId, Raw, Tick};
+use zonecast_protocol::{EntityId, Raw, Tick, Verdict};
 use zonecast_world::{MailInput, WorldInput};
 
 /// Numbers the questions, and matches the world's answers with them.

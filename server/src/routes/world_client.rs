@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
-use zonecast_protocol::downstream::Verdict;
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Raw, Verdict};
 use zonecast_world::game::{Address, Entity, Ranked};
 use zonecast_world::{MAX_MAIL_BYTES, Ranking, World};
 

@@ -2,11 +2,10 @@
 
 use serde_json::{Map, Value, json};
 use zonecast_persistence::json::unpack;
-use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::recorded::{EntitySnapshot, Fact, HandlerCause, Header, RecordedKind};
 use zonecast_protocol::saved::{ReplyTo, ServiceRequest, Topic};
-use zonecast_protocol::{Moment, Raw};
+use zonecast_protocol::{Moment, Raw, Verdict};
 
 pub(crate) fn to_json(raw: &Raw) -> Value {
     unpack(raw).unwrap_or_else(|error| json!({ "unreadable": error.to_string() }))

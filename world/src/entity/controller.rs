@@ -8,11 +8,11 @@ use glam::IVec2;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::geometry::{distance_squared, length};
 use zonecast_protocol::changes::Private;
-use zonecast_protocol::downstream::{BAD_COMMAND, Own, Verdict};
+use zonecast_protocol::downstream::{BAD_COMMAND, Own};
 use zonecast_protocol::link::PlayerCommand;
 use zonecast_protocol::saved::{ReplyTo, SavedCharacter};
 use zonecast_protocol::upstream::{Delivery, Input};
-use zonecast_protocol::{Close, EntityId, SessionKey, Space, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, SessionKey, Space, Tick, TickRate, Verdict};
 
 use super::triggers::TriggerState;
 use crate::handler::PlayerInfo;

@@ -9,12 +9,13 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use zonecast_maths::prefetch;
 use zonecast_protocol::changes::{Audience, Batch, Change, Footprint, Private, PublishedEvent};
-use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::motion::Motion;
 use zonecast_protocol::recorded::{EntitySnapshot, Shape};
 use zonecast_protocol::saved::{EntityMeta, ReplyTo, Timer, Timers, Topic};
 use zonecast_protocol::upstream::Delivery;
-use zonecast_protocol::{EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick, ZoneKey};
+use zonecast_protocol::{
+    EntityId, Group, KindId, Named, Raw, SessionKey, Space, Tick, Verdict, ZoneKey,
+};
 
 use super::controller::PlayerController;
 use crate::rules::{EDIT_FIELD, RuleTables, Visibility};

@@ -1,11 +1,10 @@
 //! What takes the place of a message that cannot be delivered, and the answer to one that someone waits for.
 
-use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::room::BookingTicket;
 use zonecast_protocol::saved::{
     ComesBack, Envelope, MailDetails, MailStage, ReplyTo, Returned, Topic,
 };
-use zonecast_protocol::{EntityId, Raw};
+use zonecast_protocol::{EntityId, Raw, Verdict};
 
 use crate::handler::OUTSIDE;
 use crate::limits::{MAX_REASON_BYTES, log_limited};

@@ -6,12 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use zonecast_protocol::cluster::{LeaseId, SLOTS};
-use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::room::TicketUpdate;
 use zonecast_protocol::saved::{
     ComesBack, Envelope, EnvelopeId, MailDetails, MailStage, ReplyTo, Returned, Topic,
 };
-use zonecast_protocol::{EntityId, Raw, Tick, ZoneKey};
+use zonecast_protocol::{EntityId, Raw, Tick, Verdict, ZoneKey};
 
 use super::bounce::{bounce, refund_mail};
 use super::mailbox::Mailbox;

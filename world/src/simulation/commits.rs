@@ -7,9 +7,8 @@ use std::time::Duration;
 use zonecast_protocol::account::{AccountId, SavedAccount};
 use zonecast_protocol::changes::{Private, TickEnd, Timing};
 use zonecast_protocol::cluster::ClusterChanges;
-use zonecast_protocol::downstream::Verdict;
 use zonecast_protocol::saved::{Envelope, EnvelopeId, Meta, Topic};
-use zonecast_protocol::{Close, EntityId, SessionKey, Tick, TickRate};
+use zonecast_protocol::{Close, EntityId, SessionKey, Tick, TickRate, Verdict};
 
 /// Positions are saved this often, which leaves a commit another second to keep them under 2 s old.
 const CHECKPOINT: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use serde::Serialize;
-use zonecast_protocol::downstream::Verdict;
+use zonecast_protocol::Verdict;
 use zonecast_protocol::pack::Named;
 use zonecast_protocol::upstream::{Claim, ClientLimits, Delivery, MAX_UNANSWERED, Upstream};
 
