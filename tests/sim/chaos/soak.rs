@@ -19,9 +19,9 @@ const HANG: Duration = Duration::from_secs(300);
 /// The cheaper variants get more seeds.
 fn variant_of(seed: u64) -> (&'static str, Variant) {
     let (name, worlds, is_scripted) = match Random::new(&[seed, 1]).range(0..=99) {
-        0..90 => ("alone, Rust", 0, false),
-        90..95 => ("alone, TypeScript", 0, true),
-        95..99 => ("cluster, Rust", 3, false),
+        0..50 => ("alone, Rust", 0, false),
+        50..70 => ("alone, TypeScript", 0, true),
+        70..90 => ("cluster, Rust", 3, false),
         _ => ("cluster, TypeScript", 3, true),
     };
     (name, Variant { worlds, is_scripted, sabotage: None })
