@@ -14,13 +14,17 @@ use super::budget::{Budget, Rate};
 use super::interest::Interest;
 use super::lanes::ReliableLane;
 use crate::replica::{HeldChunk, Replica, Revision, TickSummary, viewers_of};
-use crate::tuning::view_config::ViewConfig;
+use crate::tuning::view_config::{LEAVE_MARGIN, ViewConfig};
 
-/// A player walks this far between two looks for chunks. One is dropped that much beyond the view radius, so
-/// that pacing does not have it sent again and again.
-const STRIDE: i32 = CHUNK_SIDE / 2;
+/// A player walks this far between two looks for chunks.
+const STRIDE: i32 = 2_000;
 /// The most that one frame carries, since the rest of the frame waits for it.
 const MAX_FRAME_BYTES: usize = 16 * 1024;
+
+/// How far a look goes: over all that can come within the view radius before the next.
+fn look_radius(config: &ViewConfig) -> i32 {
+    config.netcode.view_radius + STRIDE
+}
 
 fn is_within(chunk: IVec2, point: IVec2, radius: i32) -> bool {
     let corner = chunk * CHUNK_SIDE;
@@ -31,7 +35,7 @@ fn is_within(chunk: IVec2, point: IVec2, radius: i32) -> bool {
 pub(super) struct ChunkView {
     pub stream: ReliableLane,
     pub budget: Budget,
-    /// Where the player was at the last look. Each chunk within the view radius of there is held, waiting or empty.
+    /// Where the player was at the last look. Each chunk within `look_radius` of there is held, waiting or empty.
     centre: Option<IVec2>,
     held: FxHashMap<IVec2, HeldChunk>,
     /// Those of which it may lack something.
@@ -75,8 +79,8 @@ impl ChunkView {
         for &(_, chunk) in
             summary.chunks.within(interest.space, centre, config.chunk_reach()).flatten()
         {
-            let matters = self.held.contains_key(&chunk)
-                || is_within(chunk, centre, config.netcode.view_radius);
+            let matters =
+                self.held.contains_key(&chunk) || is_within(chunk, centre, look_radius(config));
             if matters && !self.waiting.contains(&chunk) {
                 self.waiting.push(chunk);
             }
@@ -118,7 +122,7 @@ impl ChunkView {
     }
 
     fn look(&mut self, interest: &Interest, replica: &Replica) {
-        let (centre, radius) = (interest.centre, replica.config.netcode.view_radius);
+        let (centre, radius) = (interest.centre, look_radius(&replica.config));
         let before = self.centre.replace(centre);
         if replica.chunks.is_empty() && self.held.is_empty() {
             return;
@@ -131,13 +135,14 @@ impl ChunkView {
         self.waiting.extend(
             cells_between(chunk_at(centre - radius), chunk_at(centre + radius)).filter(is_new),
         );
-        self.waiting
-            .extend(self.held.keys().filter(|&&chunk| !is_within(chunk, centre, radius + STRIDE)));
+        self.waiting.extend(
+            self.held.keys().filter(|&&chunk| !is_within(chunk, centre, radius + LEAVE_MARGIN)),
+        );
     }
 
     fn put_chunks(&mut self, allowed: usize, interest: &Interest, replica: &Replica) {
         let (centre, radius) =
-            (self.centre.unwrap_or(interest.centre), replica.config.netcode.view_radius);
+            (self.centre.unwrap_or(interest.centre), look_radius(&replica.config));
         let middle = |chunk: IVec2| chunk * CHUNK_SIDE + CHUNK_SIDE / 2;
         self.waiting.sort_unstable_by_key(|&it| {
             Reverse((distance_squared(middle(it), centre), it.to_array()))
@@ -147,7 +152,7 @@ impl ChunkView {
         let end = out.len() + allowed;
         while let Some(at) = self.waiting.pop_if(|_| out.len() < end) {
             let known = self.held.remove(&at);
-            let reach = if known.is_some() { radius + STRIDE } else { radius };
+            let reach = if known.is_some() { radius + LEAVE_MARGIN } else { radius };
             match is_within(at, centre, reach)
                 .then(|| replica.chunks.get(interest.space, at))
                 .flatten()

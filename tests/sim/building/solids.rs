@@ -224,6 +224,22 @@ fn fences_and_open_doors_outlast_a_crash_and_reach_those_who_come_later() {
 }
 
 #[test]
+fn a_fence_is_shown_to_whoever_stops_just_inside_the_view_radius() {
+    let mut sim = Sim::new(setup(Setup::default()));
+    let ada = sim.join(at(20, 20));
+    // At the near edge of its chunk.
+    let fence = build(&mut sim, ada, at(24, 20) - IVec2::X);
+    for start in 75..83 {
+        let bo = sim.join(at(start, 20));
+        while sim.position(bo).x >= metres(74) {
+            sim.walk(bo, IVec2::NEG_X * 1000, ms(100));
+        }
+        sim.run(seconds(1));
+        assert!(sim.shown(bo).contains(&fence), "after walking from {start} m");
+    }
+}
+
+#[test]
 fn building_where_there_is_no_room_is_refused_with_its_reason() {
     let mut map = Map::new("field", at(256, 256));
     map.block("rock", at(5, 5), at(8, 8));

@@ -8,7 +8,7 @@ use zonecast_protocol::saved::MailStage;
 
 use super::scenario::{Build, ITEMS_EACH, PLAYERS, Scenario};
 use crate::game::Act;
-use crate::harness::{LEASE, Sim, distance, ms, seconds};
+use crate::harness::{LEASE, Sim, Who, distance, ms, seconds};
 
 const START_GOLD: i64 = 100;
 
@@ -105,20 +105,8 @@ impl Scenario {
             }
         }
         for &(id, who) in characters.iter() {
-            // A cluster's truth keeps a wall whose building a crash has undone.
-            let (shown, mut around) = (sim.shown(who), sim.around(who, metres(50)));
-            around.retain(|other| sim.disk.entities.contains_key(other));
-            let right = sim[who].status() == Status::Playing
-                && i64::from(sim.gold(who)) == expected[&id]
-                && sim.items(who) == sim.disk.purse(id).items
-                && distance(sim.drawn(who, id).unwrap(), sim.position(who)) == 0
-                && around.iter().all(|other| shown.contains(other))
-                && shown.iter().all(|other| sim.disk.entities.contains_key(other))
-                && shown.iter().all(|&other| sim.error(who, other).is_some_and(|error| error < 12));
-            if !right {
-                return Err(format!(
-                    "the client of character {id} does not have the server's view"
-                ));
+            if let Some(wrong) = wrong_in_view(sim, id, who) {
+                return Err(format!("the client of character {id} {wrong}"));
             }
         }
         sim.verify_recordings().map_err(|found| format!("replaying gives {found:?}"))?;
@@ -128,6 +116,32 @@ impl Scenario {
         counts.add("play: walls built", built);
         counts.add("play: walls removed", built - walls.len());
         Ok(())
+    }
+}
+
+/// How a client's view differs from the server's, once all is quiet.
+fn wrong_in_view(sim: &Sim, id: EntityId, who: Who) -> Option<String> {
+    let (status, shown) = (sim[who].status(), sim.shown(who));
+    if status != Status::Playing {
+        return Some(format!("is {status:?}"));
+    }
+    let (purse, saved) = ((sim.gold(who), sim.items(who)), sim.disk.purse(id));
+    let (drawn, position) = (sim.drawn(who, id).unwrap(), sim.position(who));
+    // A cluster's truth keeps a wall whose building a crash has undone.
+    let exists = |other: &EntityId| sim.disk.entities.contains_key(other);
+    let around = sim.around(who, metres(50));
+    if purse != (sim.disk.gold(id), saved.items) {
+        Some(format!("has {purse:?}, which the disk does not"))
+    } else if distance(drawn, position) != 0 {
+        Some(format!("draws it at {drawn}, and not at {position}"))
+    } else if let Some(other) = around.iter().find(|it| exists(it) && !shown.contains(it)) {
+        Some(format!("lacks entity {other}"))
+    } else if let Some(other) = shown.iter().find(|it| !exists(it)) {
+        Some(format!("shows entity {other}, which is gone"))
+    } else {
+        let mut errors = shown.iter().map(|&other| (other, sim.error(who, other)));
+        let (other, error) = errors.find(|it| it.1.is_none_or(|error| error >= 12))?;
+        Some(format!("draws entity {other} with an error of {error:?} mm"))
     }
 }
 
