@@ -97,6 +97,11 @@ fn nor_does_one_with_rules_in_typescript_that_are_swapped_meanwhile() {
 }
 
 #[test]
+fn mail_arrives_once_if_its_recipient_goes_offline_just_as_its_world_gets_the_global_shard() {
+    play(1798782352041184, Variant { worlds: 3, is_scripted: true, sabotage: None }).unwrap();
+}
+
+#[test]
 fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
     use Sabotage::{AcknowledgeBeforeSync, ForgetCalls};
     for (worlds, sabotage) in

@@ -28,7 +28,8 @@ fn look_radius(config: &ViewConfig) -> i32 {
 
 fn is_within(chunk: IVec2, point: IVec2, radius: i32) -> bool {
     let corner = chunk * CHUNK_SIDE;
-    distance_squared(point.clamp(corner, corner + CHUNK_SIDE), point) <= i64::from(radius).pow(2)
+    distance_squared(point.clamp(corner, corner + CHUNK_SIDE - 1), point)
+        <= i64::from(radius).pow(2)
 }
 
 #[derive(Debug)]

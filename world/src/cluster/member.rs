@@ -210,6 +210,11 @@ impl ClusterMember {
         };
         while let Some(delivery) = self.deliveries.pop_front_if(is_due) {
             inputs.push(WorldInput::Cluster(ClusterInput::Delivered(Box::new(delivery))));
+            // The global shard's characters are known from the start of its tick. An earlier delivery on that tick
+            // would keep mail for them, which comes again with the shard.
+            if self.deliveries.front().is_some_and(|next| next.global_shard.is_some()) {
+                break;
+            }
         }
         if std::mem::take(&mut self.is_plan_new) {
             inputs.push(WorldInput::Cluster(ClusterInput::Plan(Box::new(self.plan.clone()))));
