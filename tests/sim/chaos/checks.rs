@@ -36,6 +36,8 @@ impl Scenario {
         characters.iter().for_each(|&(_, who)| sim[who].steer(IVec2::ZERO));
         if sim.setup.worlds > 0 {
             sim.run(2 * LEASE);
+            // Or a world that was told to drain while it was down would stop as soon as it had started.
+            sim.cluster().machines.iter_mut().for_each(|it| it.is_draining &= it.is_up);
             sim.start_world().unwrap();
             sim.settle();
         }
