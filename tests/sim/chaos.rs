@@ -102,6 +102,11 @@ fn mail_arrives_once_if_its_recipient_goes_offline_just_as_its_world_gets_the_gl
 }
 
 #[test]
+fn no_reply_is_heard_from_a_world_that_lost_its_lease_before_it_saved_an_arrival() {
+    play(1798782352024834, Variant { worlds: 3, ..Variant::default() }).unwrap();
+}
+
+#[test]
 fn the_simulator_notices_an_early_acknowledgement_and_a_forgotten_call() {
     use Sabotage::{AcknowledgeBeforeSync, ForgetCalls};
     for (worlds, sabotage) in

@@ -13,7 +13,6 @@ use zonecast_protocol::{Tick, ZoneKey};
 pub(super) struct UpdateSource {
     pub node: ClusterNodeId,
     pub tick: Tick,
-    pub hop: u64,
 }
 
 /// A character's time in one world.
@@ -55,7 +54,7 @@ impl CharacterTracker {
     }
 
     /// The latest on which it has been located.
-    pub fn hop(&self) -> u64 {
+    fn hop(&self) -> u64 {
         self.location.map_or(0, |it| it.hop)
     }
 
@@ -67,6 +66,18 @@ impl CharacterTracker {
     /// Whether this world has more to send.
     pub fn depends_on(&self, node: ClusterNodeId) -> bool {
         self.hops.iter().any(|entry| entry.node == node && !entry.is_over)
+    }
+
+    /// The tick of a world's newest buffered update that has to wait for the disk.
+    pub fn newest_for_disk(&self, node: ClusterNodeId) -> Option<Tick> {
+        let buffered = self.hops.iter().filter(|it| it.node == node).flat_map(|it| &it.buffered);
+        buffered.filter(|(_, update)| update.waits_for_disk()).map(|&(tick, _)| tick).max()
+    }
+
+    /// Whether two worlds have had the character on one hop. The first has lost its lease, and all that it did.
+    pub fn has_repeated_hop(&self) -> bool {
+        let hops = || self.hops.iter().filter_map(|entry| entry.hop);
+        hops().any(|hop| hop < self.delivering || hops().filter(|&it| it == hop).count() > 1)
     }
 
     pub fn buffered(&self) -> usize {
@@ -115,6 +126,6 @@ impl CharacterTracker {
             self.hops.remove(index);
             self.delivering += 1;
         }
-        Some((UpdateSource { node, tick, hop }, update))
+        Some((UpdateSource { node, tick }, update))
     }
 }

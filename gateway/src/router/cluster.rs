@@ -25,6 +25,10 @@ const SWEEP: Duration = Duration::from_millis(100);
 /// The most batches that wait for the end of their tick. Past it, they are taken without it.
 const MAX_UNFINISHED: usize = 1 << 16;
 
+/// What a world that has gone had saved is remembered this long, since its replies may be waiting behind those of
+/// a world that has stalled. That is longer than any lease, at any tick rate.
+const DURABLE_KEPT_TICKS: u64 = 12_000;
+
 type PrivateUpdates = Vec<(SessionId, Cow<'static, Private>)>;
 
 pub(super) struct LinkedCluster {
@@ -211,7 +215,10 @@ impl LinkedCluster {
     /// Gives the workers the open tick.
     fn end_tick(&mut self, now: Duration) {
         self.sessions.release(&mut self.links, &self.owners);
-        self.links.durable.retain(|node, _| self.links.open.contains_key(node));
+        let Links { durable, open, merger, .. } = &mut self.links;
+        durable.retain(|node, tick| {
+            open.contains_key(node) || merger.merged() < *tick + DURABLE_KEPT_TICKS
+        });
         self.links.outputs.extend(self.links.merger.finish(now).map(RouterOutput::WorldUpdate));
     }
 }

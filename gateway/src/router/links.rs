@@ -40,7 +40,7 @@ pub(super) struct Links {
     pub merger: TickMerger,
     /// Each with the batches of the tick that its world has not ended.
     pub open: BTreeMap<ClusterNodeId, Vec<WorldUpdate<'static>>>,
-    /// The last tick on each world's disk. It outlasts a link by a tick, so that its last report counts.
+    /// The last tick on each world's disk. It outlasts a link, so that its last report counts.
     pub durable: BTreeMap<ClusterNodeId, Tick>,
     pub global_shard: RoleHolder,
     /// Matchmaking. The matches themselves run on any world.

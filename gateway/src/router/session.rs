@@ -88,7 +88,8 @@ impl RoutedSession {
 
     /// Whether it cannot go on without a world, whose disk had come as far as `durable`.
     pub fn is_cut_off_from(&self, node: ClusterNodeId, durable: Option<Tick>) -> bool {
-        self.tracker.depends_on(node) && !(self.is_auth_request && self.unsaved.newest() <= durable)
+        let newest = self.unsaved.newest_from(node).max(self.tracker.newest_for_disk(node));
+        newest > durable || self.tracker.depends_on(node) && !self.is_auth_request
     }
 
     /// Keeps an input or a command, and returns its number.
@@ -157,7 +158,7 @@ impl RoutedSession {
             }
         }
         let open = merger.open().expect("a tick is about to end");
-        let saved = self.unsaved.release(durable, self.tracker.hop(), open);
+        let saved = self.unsaved.release(durable, open);
         saved.map(|tick| merger.push_private(id, Private::Saved(tick))).is_some()
     }
 

@@ -123,7 +123,7 @@ impl RoutedSessions {
         session.forward_updates(id, &mut links.merger, now);
         self.characters.extend(session.character.filter(|_| before.is_none()).zip(Some(id)));
         self.with_pending.insert(id);
-        if session.is_overwhelmed() {
+        if session.is_overwhelmed() || session.tracker.has_repeated_hop() {
             self.restart(id, links);
         }
     }

@@ -22,22 +22,17 @@ impl UnsavedUpdates {
         self.0.len()
     }
 
-    /// The tick of the newest.
-    pub fn newest(&self) -> Option<Tick> {
-        self.0.back().map(|(_, source)| source.tick)
+    /// The tick of the newest from a world.
+    pub fn newest_from(&self, node: ClusterNodeId) -> Option<Tick> {
+        self.0.iter().rev().find(|(_, source)| source.node == node).map(|(_, source)| source.tick)
     }
 
-    /// Drops what is safe, now that the character has been located on `hop`. If there was any, returns
-    /// the merged tick up to which all is, which is `open` at most.
-    pub fn release(
-        &mut self,
-        durable: &BTreeMap<ClusterNodeId, Tick>,
-        hop: u64,
-        open: Tick,
-    ) -> Option<Tick> {
-        // A character reaches another world only through a commit, which has all that came before.
+    /// Drops what is safe. If there was any, returns the merged tick up to which all is, which is `open` at most.
+    pub fn release(&mut self, durable: &BTreeMap<ClusterNodeId, Tick>, open: Tick) -> Option<Tick> {
+        // Only its own world can say so. The character's arrival in another proves nothing, since it may have come
+        // from a third, which took over from this one and never knew what it had done.
         let is_safe = |(_, it): &mut (Tick, UpdateSource)| {
-            it.hop < hop || durable.get(&it.node).is_some_and(|&durable| it.tick <= durable)
+            durable.get(&it.node).is_some_and(|&durable| it.tick <= durable)
         };
         std::iter::from_fn(|| self.0.pop_front_if(is_safe)).last()?;
         Some(self.0.front().map_or(open, |&(after, _)| after))

@@ -47,17 +47,45 @@ fn a_saved_reply_does_not_let_out_an_unsaved_one_that_came_with_it() {
 }
 
 #[test]
-fn arriving_in_another_world_proves_the_last_ones_replies_even_if_it_has_gone() {
+fn a_world_that_saves_its_replies_with_a_handoff_can_leave_at_once() {
     let mut rig = Rig::playing();
     rig.say(A, [reply(1), Private::HandedOff(zone(2))]);
     rig.step();
+    rig.durable(A);
     rig.unlink(A);
-    rig.steps(5);
-    assert_eq!(rig.told(), []);
     rig.publish(B, 2, [present(ME, 2, 0)]);
     rig.say(B, [reply(2), located(2, 1, 0)]);
     rig.steps(5);
     assert_eq!(rig.told(), [Told::Reply(1)]);
+}
+
+#[test]
+fn arriving_in_another_world_does_not_prove_the_last_ones_replies() {
+    let mut rig = Rig::playing();
+    rig.say(A, [reply(1), Private::HandedOff(zone(2))]);
+    rig.step();
+    rig.publish(B, 2, [present(ME, 2, 0)]);
+    rig.say(B, [located(2, 1, 0)]);
+    rig.steps(5);
+    assert_eq!(rig.told(), []);
+    rig.unlink(A);
+    assert_eq!(rig.told(), [Told::Waiting]);
+}
+
+#[test]
+fn a_session_starts_again_if_a_second_world_takes_up_the_same_handoff() {
+    for has_moved_on in [false, true] {
+        let mut rig = Rig::playing();
+        rig.say(A, [Private::HandedOff(zone(2))]);
+        rig.step();
+        rig.say(B, [located(2, 1, 0)]);
+        rig.say(B, has_moved_on.then(|| Private::HandedOff(zone(1))));
+        rig.step();
+        assert_eq!(rig.told(), []);
+        rig.say(C, [located(2, 1, 0)]);
+        rig.step();
+        assert_eq!(rig.told(), [Told::Waiting]);
+    }
 }
 
 #[test]
