@@ -25,9 +25,9 @@ const SWEEP: Duration = Duration::from_millis(100);
 /// The most batches that wait for the end of their tick. Past it, they are taken without it.
 const MAX_UNFINISHED: usize = 1 << 16;
 
-/// What a world that has gone had saved is remembered this long, since its replies may be waiting behind those of
-/// a world that has stalled. That is longer than any lease, at any tick rate.
-const DURABLE_KEPT_TICKS: u64 = 12_000;
+/// What a world that has gone had saved is remembered for this many, since its replies may be waiting behind those of
+/// a world that has stalled.
+const MAX_GONE_WORLDS: usize = 1_024;
 
 type PrivateUpdates = Vec<(SessionId, Cow<'static, Private>)>;
 
@@ -74,6 +74,9 @@ impl LinkedCluster {
         self.set_roles(node, WorldRoles::default(), now);
         let durable = self.links.durable.get(&node).copied();
         self.sessions.restart_where(&mut self.links, |it| it.is_cut_off_from(node, durable));
+        let Links { durable, open, .. } = &mut self.links;
+        let gone = durable.keys().rev().filter(|it| !open.contains_key(it));
+        gone.copied().nth(MAX_GONE_WORLDS).inspect(|oldest| _ = durable.remove(oldest));
         self.owners.forget_world(node, now, &mut self.links.merger);
         self.merge_if_due(now);
     }
@@ -215,10 +218,6 @@ impl LinkedCluster {
     /// Gives the workers the open tick.
     fn end_tick(&mut self, now: Duration) {
         self.sessions.release(&mut self.links, &self.owners);
-        let Links { durable, open, merger, .. } = &mut self.links;
-        durable.retain(|node, tick| {
-            open.contains_key(node) || merger.merged() < *tick + DURABLE_KEPT_TICKS
-        });
         self.links.outputs.extend(self.links.merger.finish(now).map(RouterOutput::WorldUpdate));
     }
 }

@@ -152,7 +152,9 @@ impl RoutedSessions {
         }
         let (world, leave) = (session.tracker.world(), ToWorld::Session(id, SessionMessage::Leave));
         links.send_where(&leave, |node| {
-            session.logged_in.is_some() || world.is_none_or(|at| at == node)
+            session.logged_in.is_some()
+                || world.is_none_or(|at| at == node)
+                || session.tracker.depends_on(node)
         });
     }
 

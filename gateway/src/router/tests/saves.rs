@@ -85,7 +85,28 @@ fn a_session_starts_again_if_a_second_world_takes_up_the_same_handoff() {
         rig.say(C, [located(2, 1, 0)]);
         rig.step();
         assert_eq!(rig.told(), [Told::Waiting]);
+        assert!(
+            has_moved_on || rig.asked(is_leave).contains(&B),
+            "either may be the one that lives"
+        );
     }
+}
+
+#[test]
+fn a_saved_reply_of_a_world_that_has_gone_outwaits_any_stall_of_an_earlier_one() {
+    let mut rig = Rig::playing();
+    rig.say(A, [reply(1), Private::HandedOff(zone(2))]);
+    rig.say(B, [located(2, 1, 0), reply(2), Private::HandedOff(zone(3))]);
+    rig.publish(C, 3, [present(ME, 3, 0)]);
+    rig.say(C, [located(3, 2, 0)]);
+    rig.step();
+    rig.durable(B);
+    rig.unlink(B);
+    rig.steps(20_000);
+    assert_eq!(rig.told(), []);
+    rig.durable(A);
+    rig.step();
+    assert_eq!(rig.told(), [Told::Reply(1), Told::Reply(2)]);
 }
 
 #[test]
