@@ -9,7 +9,7 @@ use zonecast_protocol::cluster::LeaseId;
 use zonecast_world::{Kinds, Moderation};
 
 use super::{login_close_code, moderate};
-use crate::harness::{Setup, Sim, Who, seconds};
+use crate::harness::{Setup, Sim, Who, at, ms, seconds};
 
 #[derive(State, Default)]
 struct Talker {
@@ -173,4 +173,26 @@ fn saved_namesakes_get_only_what_is_addressed_to_their_id() {
     assert!(refusal.contains(&format!("{} or {}", exact[0], exact[1])), "{refusal}");
     assert!(!sim.was_sent(young, "for the older"));
     sim.verify_recordings().unwrap();
+}
+
+#[test]
+fn late_names_from_the_last_world_with_the_accounts_do_not_hide_later_logins() {
+    let mut setup = Setup { worlds: 3, ..talkers() };
+    setup.map.start(at(250, 250));
+    setup.link.round_trip = ms(400);
+    let mut sim = Sim::new(setup);
+    let ada = sim.log_in(Options::guest("Ada"));
+    sim.machine(0).is_draining = true;
+    // A world sends all the names over a new link.
+    sim.watch(seconds(5), |sim| {
+        let now = sim.now;
+        let Some(run) = &mut sim.machine(0).run else { return };
+        for peer in run.worlds.clone() {
+            run.inline.dispatch(now, |it| it.on_peer_linked(peer));
+        }
+    });
+    assert_eq!((sim.holder(LeaseId::GLOBAL_SHARD), sim.hosts_of(sim.id(ada))), (Some(1), vec![2]));
+    sim.log_in(Options::guest("Bo"));
+    sim.run(seconds(1));
+    assert_eq!(whisper(&mut sim, ada, "Bo", "hello"), Ok(()));
 }

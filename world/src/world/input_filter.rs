@@ -33,7 +33,13 @@ pub(super) fn filter_inputs(
     sim: &mut Simulation,
 ) -> Vec<WorldInput> {
     if sim.directory.is_clustered() {
-        inputs.retain_mut(|input| filter_for_cluster(input, accounts, sim));
+        inputs.retain_mut(|input| filter_for_cluster(input, sim));
+        // Last, so that it replaces whatever its former owner has sent for this tick.
+        for input in &inputs {
+            if let WorldInput::Cluster(ClusterInput::Delivered(delivery)) = input {
+                delivery.global_shard.iter().for_each(|it| load_global_shard(it, accounts, sim));
+            }
+        }
     }
     let clock = |input: &WorldInput| match *input {
         WorldInput::Tick(TickInput::Clock(now)) => Some(now),
@@ -65,15 +71,10 @@ pub(super) fn filter_inputs(
 }
 
 /// Returns whether an input goes on. Only the world that has the global shard has accounts.
-fn filter_for_cluster(
-    input: &mut WorldInput,
-    accounts: &mut Accounts,
-    sim: &mut Simulation,
-) -> bool {
+fn filter_for_cluster(input: &mut WorldInput, sim: &mut Simulation) -> bool {
     let has_global_shard = sim.directory.has_global_shard();
     match input {
         WorldInput::Cluster(ClusterInput::Delivered(delivery)) => {
-            delivery.global_shard.iter().for_each(|it| load_global_shard(it, accounts, sim));
             // Only this world's own mail makes an empty one worth recording.
             !delivery.is_empty() || sim.mail.awaits_fetch()
         }
