@@ -81,11 +81,38 @@ impl Stamp {
 /// Where each segment is in the file, by its position in the log. Its header has that after a CRC, with 63 bits inverted.
 fn segments(log: &mut File) -> io::Result<BTreeMap<u64, u64>> {
     let (mut segments, mut header) = (BTreeMap::new(), [0; 8]);
-    for offset in (0..log.metadata()?.len().saturating_sub(12)).step_by(SEGMENT_BYTES as usize) {
+    // sled cuts free segments off the end on a thread of its own, so the file's length may change meanwhile.
+    for offset in (0..).step_by(SEGMENT_BYTES as usize) {
         log.seek(SeekFrom::Start(offset + 4))?;
-        log.read_exact(&mut header)?;
+        match log.read_exact(&mut header) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => break,
+            read => read?,
+        }
         let position = u64::from_le_bytes(header) ^ (u64::MAX >> 1);
         segments.extend(position.is_multiple_of(SEGMENT_BYTES).then_some((position, offset)));
     }
     Ok(segments)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_log_can_be_read_while_sled_shortens_it() {
+        let mut log = tempfile::tempfile().unwrap();
+        log.write_all(&[[0; 4].as_slice(), &(u64::MAX >> 1).to_le_bytes()].concat()).unwrap();
+        let same = log.try_clone().unwrap();
+        let sled = thread::spawn(move || {
+            for count in [32, 1].repeat(2_000) {
+                same.set_len(count * SEGMENT_BYTES).unwrap();
+            }
+        });
+        while !sled.is_finished() {
+            assert_eq!(segments(&mut log).unwrap(), BTreeMap::from([(0, 0)]));
+        }
+        sled.join().unwrap();
+    }
 }
