@@ -108,6 +108,7 @@ impl Checkpoint {
             table.set(key, old.map_or(0, |it| it.len()), change.value.as_deref())?;
         }
         table.index.update(index_changes)?;
+        table.compact(self.changes.changes.len())?;
         table.finish_writing(self.first.digest.commits)
     }
 

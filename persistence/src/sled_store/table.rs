@@ -28,6 +28,11 @@ const FILLING_CACHE_BYTES: u64 = 32 << 20;
 const PAGE_ENTRIES: usize = 256;
 const PAGE_BYTES: usize = 1 << 20;
 
+/// sled rewrites a page whole after this many changes to it.
+const WRITES_PER_REWRITE: usize = 11;
+/// A larger checkpoint rewrites enough pages by itself.
+const MAX_COMPACTED_PAGES: usize = 4_096;
+
 /// Where format 1 has its digest. It sorts before every entry.
 const DIGEST_KEY: [u8; 1] = [0];
 
@@ -182,6 +187,16 @@ impl SledTable {
         self.index.clear()?;
         self.index.update(keys.into_iter().map(|key| (key, true)))?;
         Ok(digest)
+    }
+
+    /// Moves up to this many pages out of the parts of sled's file that are mostly garbage, so that those are used again.
+    /// Without its background thread, sled moves one only when it rewrites another, and the file gets eight times as large.
+    pub fn compact(&self, pages: usize) -> Result<(), Fault> {
+        let scratch = self.db.read().map_err(Fault::poisoned)?.open_tree("scratch")?;
+        for write in 0..pages.min(MAX_COMPACTED_PAGES) * WRITES_PER_REWRITE {
+            scratch.insert([0], &[write as u8])?;
+        }
+        Ok(())
     }
 
     /// Call it before anything is written.

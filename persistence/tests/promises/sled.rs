@@ -8,7 +8,9 @@ use tempfile::tempdir;
 use xxhash_rust::xxh3::xxh3_64;
 use zonecast_maths::Random;
 use zonecast_persistence::{JournalLimits, SledStore, Store, StoreError};
-use zonecast_protocol::saved::{FORMAT, SavedEntry};
+use zonecast_protocol::Tick;
+use zonecast_protocol::account::Secret;
+use zonecast_protocol::saved::{FORMAT, Record, SavedCharacter, SavedEntry};
 
 use crate::support::*;
 
@@ -105,6 +107,27 @@ fn checkpoints_change_nothing_that_a_reader_sees_and_keep_the_journal_small() {
     let bytes = size_of_files(&dir.path().join("journal"));
     assert!(bytes < 400_000, "{bytes}");
     assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
+}
+
+#[test]
+fn the_size_of_sled_follows_the_characters_and_not_their_comings_and_goings() {
+    let (dir, random) = (tempdir().unwrap(), &mut Random::new(&[0]));
+    let store = SledStore::open(dir.path()).unwrap();
+    // Each minute 100 leave, and 100 come who are new until there are 10,000.
+    for minute in 0..200 {
+        let (tick, count) = (minute * 1_200, 100 * minute.min(99) + 100);
+        let returning = (0..100).map(|_| below(random, count as usize) as u64);
+        let records = (count - 100..count).chain(returning).map(|number| {
+            let token = Secret::from(&*number.to_string()).hash();
+            let character = SavedCharacter::new(token, &format!("bot{number}"));
+            let character = Some(SavedCharacter { last_seen: Tick(tick), ..character });
+            Record { character, ..record(number, tick) }
+        });
+        block_on(store.commit(saving(tick, records))).unwrap();
+        store.finish_checkpoint();
+        let bytes = size_of_files(&dir.path().join("sled"));
+        assert!(bytes < (4 << 20) + 1_500 * count, "{bytes} bytes in minute {minute}");
+    }
 }
 
 #[test]
