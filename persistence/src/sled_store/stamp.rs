@@ -104,6 +104,7 @@ mod tests {
     fn a_log_can_be_read_while_sled_shortens_it() {
         let mut log = tempfile::tempfile().unwrap();
         log.write_all(&[[0; 4].as_slice(), &(u64::MAX >> 1).to_le_bytes()].concat()).unwrap();
+        log.set_len(SEGMENT_BYTES).unwrap();
         let same = log.try_clone().unwrap();
         let sled = thread::spawn(move || {
             for count in [32, 1].repeat(2_000) {
