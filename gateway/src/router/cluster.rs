@@ -75,8 +75,11 @@ impl LinkedCluster {
         let durable = self.links.durable.get(&node).copied();
         self.sessions.restart_where(&mut self.links, |it| it.is_cut_off_from(node, durable));
         let Links { durable, open, .. } = &mut self.links;
-        let gone = durable.keys().rev().filter(|it| !open.contains_key(it));
-        gone.copied().nth(MAX_GONE_WORLDS).inspect(|oldest| _ = durable.remove(oldest));
+        if durable.len() > open.len() + MAX_GONE_WORLDS {
+            let gone = durable.iter().filter(|(node, _)| !open.contains_key(node));
+            let (&first_gone, _) = gone.min_by_key(|(_, tick)| **tick).expect("many have gone");
+            durable.remove(&first_gone);
+        }
         self.owners.forget_world(node, now, &mut self.links.merger);
         self.merge_if_due(now);
     }
