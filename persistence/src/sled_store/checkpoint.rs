@@ -161,7 +161,8 @@ fn remove_old_files(folder: &Path, kept_for: Duration) -> io::Result<()> {
             .metadata()
             .and_then(|it| it.modified())
             .map(|it| (UNIX_EPOCH + unix_time()).duration_since(it));
-        age.is_ok_and(|age| age.unwrap_or_default() >= kept_for)
+        // One that a wrong clock has dated far ahead would otherwise keep all that follow it.
+        age.is_ok_and(|age| age.unwrap_or_else(|ahead| ahead.duration()) >= kept_for)
     };
     let commits = files::numbered(folder, COMMITS)?.into_iter();
     let old = commits.take_while(|(commit, path)| *commit < newest && is_old(path));

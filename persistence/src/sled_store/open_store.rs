@@ -194,8 +194,21 @@ mod tests {
     use zonecast_protocol::EntityId;
     use zonecast_protocol::saved::Meta;
 
-    use super::super::directory::SEAL;
+    use super::super::directory::{SEAL, SLED};
+    use super::super::stamp::Stamp;
     use super::*;
+
+    #[test]
+    fn damage_that_is_found_during_a_checkpoint_leaves_no_stamp() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = OpenStore::open(dir.path()).unwrap();
+        let checkpoint = store.view.run(|view| {
+            view.run(|_| Err::<(), _>(Fault::Damaged("a bad page".into()))).unwrap_err();
+            view.table.finish_writing(1)
+        });
+        checkpoint.unwrap();
+        assert_eq!(Stamp::check(&dir.path().join(SLED)).unwrap(), None);
+    }
 
     #[test]
     fn after_one_failed_write_the_store_neither_writes_nor_reads() {

@@ -29,7 +29,7 @@ const PAGE_ENTRIES: usize = 256;
 const PAGE_BYTES: usize = 1 << 20;
 
 /// sled rewrites a page whole after this many changes to it.
-const WRITES_PER_REWRITE: usize = 11;
+const WRITES_PER_REWRITE: usize = 10;
 /// A larger checkpoint rewrites enough pages by itself.
 const MAX_COMPACTED_PAGES: usize = 4_096;
 

@@ -77,13 +77,13 @@ impl View {
         if let Some(error) = self.failure.get() {
             return Err(error.clone());
         }
-        guard(&self.dir, || work(self)).inspect_err(|error| {
-            _ = self.failure.set(error.clone());
-            if let StoreError::Damaged { .. } = error {
-                // So the next start rebuilds it.
-                _ = self.table.begin_writing();
-            }
-        })
+        let result =
+            guard(&self.dir, || work(self)).inspect_err(|it| _ = self.failure.set(it.clone()));
+        // So the next start rebuilds it, even if `work` has written a stamp since another thread found the damage.
+        if let Some(StoreError::Damaged { .. }) = self.failure.get() {
+            _ = self.table.begin_writing();
+        }
+        result
     }
 
     pub fn get(&self, key: Key) -> Result<Option<Value>, Fault> {

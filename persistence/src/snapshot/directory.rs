@@ -1,8 +1,9 @@
 //! The directory in which a world keeps its own snapshots. They are numbered in the order they were
 //! taken, so a clock that jumps cannot get the wrong one deleted.
 
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use super::file::DRAFT;
 use super::{SnapshotError, SnapshotProgress, Summary, save, verify, write};
@@ -70,6 +71,13 @@ impl SnapshotDir {
         let is_draft = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT))
         };
-        files::list(&self.0)?.into_iter().filter(is_draft).try_for_each(fs::remove_file)
+        let is_left = |path: &PathBuf| {
+            File::open(path).is_ok_and(|it| !matches!(it.try_lock(), Err(TryLockError::WouldBlock)))
+        };
+        files::list(&self.0)?
+            .into_iter()
+            .filter(is_draft)
+            .filter(is_left)
+            .try_for_each(fs::remove_file)
     }
 }

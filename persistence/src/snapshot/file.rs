@@ -34,6 +34,8 @@ pub fn save(
     // The name in a failure would otherwise be the draft's, which the operator never chose.
     fs::metadata(folder).map_err(naming(folder))?;
     let draft = tempfile::Builder::new().prefix(DRAFT).tempfile_in(folder)?;
+    // It keeps off the sweep of another world that shares the folder. Not every file system has locks.
+    _ = draft.as_file().try_lock();
     let mut out =
         BufWriter::new(ProgressFile::new(draft.as_file(), SnapshotStage::Writing, progress)?);
     fill(&mut out)?;

@@ -1,8 +1,10 @@
 //! What only a data directory has.
 
-use std::fs;
+use std::fs::{self, File};
+use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use tempfile::tempdir;
 use xxhash_rust::xxh3::xxh3_64;
@@ -107,6 +109,28 @@ fn checkpoints_change_nothing_that_a_reader_sees_and_keep_the_journal_small() {
     let bytes = size_of_files(&dir.path().join("journal"));
     assert!(bytes < 400_000, "{bytes}");
     assert!(contents(&SledStore::open(dir.path()).unwrap()) == model.entries());
+}
+
+#[test]
+fn journal_files_that_a_wrong_clock_has_dated_ahead_are_deleted_all_the_same() {
+    let (dir, kept_for) = (tempdir().unwrap(), Duration::from_hours(2));
+    let store = SledStore::open(dir.path()).unwrap();
+    let store = store.with_limits(JournalLimits { checkpoint_bytes: 1, kept_for });
+    let play = |minutes: Range<u64>| {
+        for minute in minutes {
+            block_on(store.commit(saving(minute * 1_200, [record(1, minute)]))).unwrap();
+            store.finish_checkpoint();
+        }
+    };
+    play(0..10);
+    let files = fs::read_dir(dir.path().join("journal")).unwrap().map(|it| it.unwrap().path());
+    let first = files.min().unwrap();
+    assert_eq!(first.extension().unwrap(), "journal");
+    play(10..20);
+    let ahead = first.metadata().unwrap().modified().unwrap() + 100 * kept_for;
+    File::open(&first).unwrap().set_modified(ahead).unwrap();
+    play(20..21);
+    assert!(!first.exists());
 }
 
 #[test]

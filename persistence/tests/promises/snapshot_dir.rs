@@ -46,6 +46,14 @@ fn only_scheduled_snapshots_are_deleted_and_only_for_a_whole_new_one() {
 }
 
 #[test]
+fn a_world_that_starts_does_not_sweep_away_a_snapshot_that_another_is_taking() {
+    let dir = TempDir::new().unwrap();
+    let (taker, starter) = (SnapshotDir(dir.path().into()), SnapshotDir(dir.path().into()));
+    taker.keep("x", Box::new(cut(1).inspect(move |_| starter.sweep().unwrap())), QUIETLY).unwrap();
+    assert_eq!(names(&taker), ["000001-x.snapshot"]);
+}
+
+#[test]
 fn the_newest_good_snapshot_is_found_behind_a_damaged_one() {
     let dir = TempDir::new().unwrap();
     let snapshots = SnapshotDir(dir.path().into());
