@@ -161,6 +161,22 @@ fn a_commit_that_is_torn_is_lost_alone_and_one_that_is_only_unsealed_is_kept() {
 }
 
 #[test]
+fn a_seal_that_a_power_cut_has_left_behind_does_not_make_a_recovery_look_whole() {
+    let saved = Saved::new();
+    let (later, mut model) = (saved.harmed(|_| {}), saved.history[LAST_TICK as usize].clone());
+    let dir = later.path();
+    for tick in [98, 99] {
+        model.commit(&SledStore::open(dir).unwrap(), saving(tick, [record(1, tick)]));
+    }
+    fs::copy(saved.dir.path().join("seal"), dir.join("seal")).unwrap();
+    fs::remove_dir_all(dir.join("sled")).unwrap();
+    fs::remove_file(journal_files(dir, "journal").iter().nth_back(1).unwrap()).unwrap();
+    assert!(matches!(read(dir), Err(StoreError::Damaged { .. })));
+    let plan = Recovery::plan(dir, &snapshots(dir)).unwrap().unwrap().to_string();
+    assert!(plan.contains("to tick 29. That loses whatever was saved after that tick"), "{plan}");
+}
+
+#[test]
 fn a_journal_that_is_cut_short_or_has_a_byte_flipped_is_recovered_as_far_as_it_is_whole() {
     let saved = Saved::new();
     let harm = |change: fn(&mut Vec<u8>)| {
