@@ -67,8 +67,8 @@ export class Controls {
       const { code, target } = event;
       // Focus lingers in a dialog that has closed, and can fall out of one that is open.
       const isTyping = target === element("chat-text") || document.querySelector("dialog[open]");
-      const pressesButton =
-        target instanceof HTMLButtonElement && ["chat", "dash"].includes(ACTIONS[code]);
+      const isOnButton = target instanceof HTMLButtonElement && !target.closest("dialog");
+      const pressesButton = isOnButton && ["chat", "dash"].includes(ACTIONS[code]);
       if (isTyping || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
       if (code in DIRECTIONS) this.#held.add(code);
       else if (!(code in ACTIONS)) return;
