@@ -20,7 +20,7 @@ use zonecast_protocol::cluster::{
 use zonecast_protocol::saved::{Envelope, EnvelopeId, MailStage, Meta, Topic};
 use zonecast_protocol::{EntityId, Raw, Tick};
 
-use super::server::{Database, Session};
+use super::server::{Database, Session, until};
 use crate::support::*;
 
 const HOUR: Duration = Duration::from_secs(3_600);
@@ -349,6 +349,10 @@ impl BothStores {
             Err(_) if self.random.chance(50) => _ = self.actors.remove(&node),
             Err(_) => _ = self.seen.insert("expelled"),
         }
+        // PostgreSQL sends an error before it rolls back. To expel the node in between would close its connection.
+        let busy = "select pid from pg_stat_activity where datname = current_database()
+            and application_name like 'zonecast node %' and xact_start is not null";
+        until("the refused call has let go of its locks", || self.session.run(busy).is_empty());
         None
     }
 
