@@ -65,6 +65,7 @@ impl Checkpoint {
         {
             write_base(&folder, &view.table, &self.first)?;
         }
+        view.table.trim_cache()?;
         Ok(remove_old_files(&folder, self.limits.kept_for)?)
     }
 

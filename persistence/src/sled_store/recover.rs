@@ -72,14 +72,14 @@ impl Recovery {
     pub fn plan(dir: &Path, snapshots: &SnapshotDir) -> Result<Option<Recovery>, StoreError> {
         guard(dir, || {
             let journal = dir.join(JOURNAL);
-            let mut starts = Vec::new();
+            let (mut starts, mut newest) = (Vec::new(), 0);
             for (commit, path) in files::numbered(&journal, COMMITS)? {
+                newest = commit;
                 let first =
                     FrameReader::open(&path)?.map(|mut it| it.read()).transpose()?.flatten();
                 starts.extend(first.map(|it| (commit, it.meta())));
             }
             // It is not synced, so a power cut may have left it behind the journal.
-            let newest = files::numbered(&journal, COMMITS)?.last().map_or(0, |it| it.0);
             let seal = Seal::read(dir)?.filter(|it| it.digest.commits >= newest);
             let mut candidates = Vec::new();
             for (commit, path) in files::numbered(&journal, BASE)? {

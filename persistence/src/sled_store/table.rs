@@ -30,8 +30,13 @@ const PAGE_BYTES: usize = 1 << 20;
 
 /// sled rewrites a page whole after this many changes to it.
 const WRITES_PER_REWRITE: usize = 10;
-/// A larger checkpoint rewrites enough pages by itself.
+/// It bounds what compaction adds to a large checkpoint, whose own rewrites move pages too.
 const MAX_COMPACTED_PAGES: usize = 4_096;
+
+/// sled spreads its pages over 256 shards of its cache by their numbers, and a new tree takes the next two.
+const SCRATCH_TREES: usize = 128;
+/// A shard evicts nothing until it has been read this often.
+const READS_PER_EVICTION: usize = 65;
 
 /// Where format 1 has its digest. It sorts before every entry.
 const DIGEST_KEY: [u8; 1] = [0];
@@ -44,6 +49,8 @@ pub struct SledTable {
     /// The lock keeps readers from seeing some of a value's chunks.
     db: RwLock<sled::Db>,
     pub index: IndexPages,
+    /// They hold nothing of the world. Using them makes sled do the upkeep that it has no call for.
+    scratch: Vec<sled::Tree>,
     /// sled's own file. Linux reports a failed write-back to the handles that were open by then.
     log: File,
     stamp: Mutex<Stamp>,
@@ -94,8 +101,10 @@ impl SledTable {
             .open()?;
         let (log, stamp) =
             (File::options().write(true).open(folder.join("db"))?, Stamp::new(folder)?.into());
+        let scratch = (0..SCRATCH_TREES).map(|number| db.open_tree(format!("scratch {number}")));
         Ok(SledTable {
             index: IndexPages::open(&db)?,
+            scratch: scratch.collect::<Result<_, _>>()?,
             db: db.into(),
             log,
             stamp,
@@ -192,9 +201,16 @@ impl SledTable {
     /// Moves up to this many pages out of the parts of sled's file that are mostly garbage, so that those are used again.
     /// Without its background thread, sled moves one only when it rewrites another, and the file gets eight times as large.
     pub fn compact(&self, pages: usize) -> Result<(), Fault> {
-        let scratch = self.db.read().map_err(Fault::poisoned)?.open_tree("scratch")?;
         for write in 0..pages.min(MAX_COMPACTED_PAGES) * WRITES_PER_REWRITE {
-            scratch.insert([0], &[write as u8])?;
+            self.scratch[0].insert([0], &[write as u8])?;
+        }
+        Ok(())
+    }
+
+    /// Brings sled's cache down to its limit. Left alone, it keeps up to 16,384 pages that were each read once.
+    pub fn trim_cache(&self) -> Result<(), Fault> {
+        for tree in &self.scratch {
+            (0..READS_PER_EVICTION).try_for_each(|_| tree.get([0]).map(drop))?;
         }
         Ok(())
     }

@@ -155,6 +155,27 @@ fn the_size_of_sled_follows_the_characters_and_not_their_comings_and_goings() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn offline_characters_do_not_stay_in_memory_after_a_checkpoint() {
+    let bytes_read = || {
+        let counts = fs::read_to_string("/proc/thread-self/io").unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
+    };
+    let dir = tempdir().unwrap();
+    let store = SledStore::open(dir.path()).unwrap();
+    let count = 4_000;
+    let records = (0..count).map(|id| record_of_size(id as u64, 2_000));
+    block_on(store.commit(saving(1, records))).unwrap();
+    // A minute later, which starts a checkpoint.
+    block_on(store.commit(saving(1_201, []))).unwrap();
+    store.finish_checkpoint();
+    let before = bytes_read();
+    assert_eq!(whole(store.cut()).len(), count + 1);
+    let cached_bytes = (count * 2_000).saturating_sub(bytes_read() - before);
+    assert!(cached_bytes <= 2 << 20, "{cached_bytes}");
+}
+
+#[test]
 fn a_start_reads_every_resident_and_only_a_sample_of_the_offline_characters() {
     let (dir, mut model) = (tempdir().unwrap(), Model::default());
     let store = SledStore::open(dir.path()).unwrap();
