@@ -102,6 +102,11 @@ fn a_saved_reply_of_a_world_that_has_gone_outwaits_any_stall_of_an_earlier_one()
     rig.step();
     rig.durable(B);
     rig.unlink(B);
+    for node in (100..1_123).map(ClusterNodeId) {
+        rig.link(node, 1);
+        rig.durable(node);
+        rig.unlink(node);
+    }
     rig.steps(20_000);
     assert_eq!(rig.told(), []);
     rig.durable(A);
