@@ -393,9 +393,10 @@ pub struct CharacterEntry {
 /// What comes with [`LeaseId::GLOBAL_SHARD`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GlobalShard {
+    /// That of its [`Lease`], which is higher than any former owner's.
+    pub lease_epoch: u64,
     /// As its last owner saved it, but with no instances.
     pub meta: Meta,
-
     /// Those that are online, in order of id.
     pub characters: Vec<CharacterEntry>,
 }

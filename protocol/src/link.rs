@@ -26,7 +26,7 @@ use zonecast_maths::map::Layout;
 
 /// The version of the link between processes. Both ends must have the same, since its messages name
 /// no fields.
-pub const LINK_VERSION: u32 = 6;
+pub const LINK_VERSION: u32 = 7;
 
 /// A random challenge, or the answer to one.
 pub type Challenge = [u8; 32];

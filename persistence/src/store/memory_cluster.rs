@@ -330,6 +330,10 @@ impl MemoryClusterStore {
                 record.character.as_ref().filter(|_| !self.locations[&id].is_offline)?;
             Some(CharacterEntry { id, key: character.token, name: character.name.clone() })
         });
-        GlobalShard { meta: self.meta_without_instances(), characters: characters.collect() }
+        GlobalShard {
+            lease_epoch: self.leases[&LeaseId::GLOBAL_SHARD].epoch,
+            meta: self.meta_without_instances(),
+            characters: characters.collect(),
+        }
     }
 }

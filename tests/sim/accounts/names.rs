@@ -1,12 +1,15 @@
 //! A name belongs to one character, and what is sent to a name reaches no other.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use zonecast::client::{Close, Error, Options, Session, Status};
 use zonecast::{Channel, Character, Context, Entity, EntityId, Outcome, State};
-use zonecast_protocol::account::{AccountId, AccountToken, Identity, SavedAccount, Secret};
+use zonecast_protocol::account::{
+    AccountId, AccountToken, Identity, Sanction, SavedAccount, Secret,
+};
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_world::{Kinds, Moderation};
+use zonecast_world::{Kinds, Moderation, PeerUpdate};
 
 use super::{login_close_code, moderate};
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
@@ -195,4 +198,36 @@ fn late_names_from_the_last_world_with_the_accounts_do_not_hide_later_logins() {
     sim.log_in(Options::guest("Bo"));
     sim.run(seconds(1));
     assert_eq!(whisper(&mut sim, ada, "Bo", "hello"), Ok(()));
+}
+
+#[test]
+fn a_slow_link_from_the_last_world_with_the_accounts_undoes_no_login_and_no_mute() {
+    let mut setup = Setup { worlds: 3, ..talkers() };
+    setup.map.start(at(250, 250));
+    let mut sim = Sim::new(setup);
+    let ada = sim.log_in(Options::guest("Ada"));
+    let (now, third) = (sim.now, sim.machine(2).run.as_ref().unwrap().id);
+    let former = sim.machine(0).run.as_mut().unwrap();
+    former.inline.dispatch(now, |it| it.on_peer_linked(third));
+    former.peers.get_mut(&third).unwrap().stalled_until = Duration::MAX;
+    sim.run(ms(200));
+    let mut slow_link = sim.machine(0).run.as_mut().unwrap().peers.remove(&third).unwrap();
+
+    sim.machine(0).is_draining = true;
+    sim.run(seconds(5));
+    assert_eq!((sim.holder(LeaseId::GLOBAL_SHARD), sim.hosts_of(sim.id(ada))), (Some(1), vec![2]));
+    let bo = sim.log_in(Options::guest("Bo"));
+    let sanction = Sanction { reason: "spam".into(), until: None, address: None };
+    moderate(&mut sim, bo, Moderation::Mute(Some(sanction)));
+    sim.run(seconds(1));
+
+    let (now, third) = (sim.now, sim.machine(2).run.as_mut().unwrap());
+    assert!(slow_link.len() > 0);
+    while let Some(bytes) = slow_link.pop(Duration::MAX) {
+        third.inline.dispatch(now, |it| it.on_peer_update(PeerUpdate::decode(&bytes).unwrap()));
+    }
+    sim.run(seconds(1));
+    let outcomes = [(ada, "Bo"), (bo, "Ada")].map(|(who, to)| whisper(&mut sim, who, to, "hello"));
+    assert!(matches!(outcomes, [Ok(()), Err(_)]), "{outcomes:?}");
+    sim.verify_recordings().unwrap();
 }

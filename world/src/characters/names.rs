@@ -68,6 +68,8 @@ struct NameTables {
     searches: NameSearches,
     /// What the other worlds of a cluster have yet to be sent, if this is the one that tells them.
     changes: Option<Vec<NameChange>>,
+    /// In a cluster, the epoch of the global shard's lease that `recent` is of.
+    epoch: u64,
 }
 
 impl NameIndex {
@@ -95,8 +97,22 @@ impl NameIndex {
         (tables.recent, tables.changes) = Default::default();
     }
 
-    pub fn track_changes(&self) {
-        self.tables().changes = Some(Vec::new());
+    /// Applies what the global shard's owner has sent, unless a later owner has been heard.
+    pub fn follow(&self, epoch: u64, is_whole: bool, changes: Vec<NameChange>) {
+        if epoch < self.tables().epoch {
+            return;
+        }
+        if is_whole {
+            self.clear();
+            self.tables().epoch = epoch;
+        }
+        self.apply(changes);
+    }
+
+    /// Makes this the one that tells the others.
+    pub fn track_changes(&self, epoch: u64) {
+        let mut tables = self.tables();
+        (tables.changes, tables.epoch) = (Some(Vec::new()), epoch);
     }
 
     pub fn take_changes(&self) -> Vec<NameChange> {

@@ -95,8 +95,9 @@ impl Cluster {
             self.peers.shards.take(&granted, &delivery.instances, sim);
         }
         if let Some(global_shard) = delivery.global_shard {
+            self.peers.global_epoch = Some(global_shard.lease_epoch);
+            self.peers.heavy_askers.clear();
             self.leases.take_global_shard(*global_shard, sim);
-            (self.peers.has_global_state, self.peers.heavy_askers) = (true, BTreeSet::new());
             self.peers.unsynced.extend(&self.leases.plan.peers);
         }
         for arrival in arrivals {
@@ -173,7 +174,7 @@ impl Cluster {
         let (players, entities) = (sessions.table.count() as u64, directory.live.len() as u64);
         self.is_ready = self.is_ready
             || roles.global_shard
-            || self.peers.has_global_state && self.peers.shards.knows_all(&self.leases.plan);
+            || self.peers.global_epoch.is_some() && self.peers.shards.knows_all(&self.leases.plan);
         let (cost, lease_costs) = (self.costs.total, self.costs.costliest.clone());
         let has_matches = sim.mail.requests.values().any(|it| it.match_host().is_some());
         let load = Load {

@@ -33,8 +33,8 @@ pub(super) struct Peers {
     signals: Vec<PeerSignal>,
     /// The entities that have come of late, each with the last tick that it had in another world.
     pub recent_arrivals: BTreeMap<EntityId, Tick>,
-    /// Whether this world has had the global shard, or has been sent its state.
-    pub has_global_state: bool,
+    /// The newest epoch of the global shard's lease that this world has had, or has been sent the state of.
+    pub global_epoch: Option<u64>,
     /// The entities from which the global shard takes no more requests.
     pub heavy_askers: BTreeSet<EntityId>,
     pub shards: Shards,
@@ -65,8 +65,12 @@ impl Peers {
             if let Some((own, other)) = sim.script.as_mut().zip(update.script) {
                 own.follow(other);
             }
-            if let Some(state) = update.global_state.filter(|_| !sim.directory.has_global_shard()) {
-                (self.has_global_state, self.heavy_askers) = (true, state.heavy_askers);
+            let epoch = Some(update.global_epoch);
+            if let Some(state) = update.global_state
+                && epoch >= self.global_epoch
+                && !sim.directory.has_global_shard()
+            {
+                (self.global_epoch, self.heavy_askers) = (epoch, state.heavy_askers);
                 (sim.directory.singletons, sessions.muted) = (state.singletons, state.muted);
                 sessions.leaders = state.leaders;
             }
@@ -106,7 +110,8 @@ impl Peers {
             let mut update = borders.make_update(peer, is_unsynced, sim);
             let is_due = |it: &&RunningScript| it.is_news || is_unsynced && !it.replaced.is_empty();
             update.script = sim.script.as_ref().filter(is_due).cloned();
-            if directory.has_global_shard() {
+            if let Some(epoch) = self.global_epoch.filter(|_| directory.has_global_shard()) {
+                update.global_epoch = epoch;
                 update.global_state = (has_changed || is_unsynced).then(|| self.last_sent.clone());
                 update.names =
                     if is_unsynced { directory.roster.names.all() } else { names.clone() };

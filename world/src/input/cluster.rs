@@ -33,6 +33,9 @@ pub struct PeerUpdate {
     pub(crate) border: Border,
     pub(crate) ghosts: Vec<Ghost>,
     pub(crate) signals: Vec<PeerSignal>,
+    /// The epoch of the global shard's lease, if its sender has that. Links differ in speed, so a former owner can be
+    /// heard after the new one.
+    pub(crate) global_epoch: u64,
     pub(crate) global_state: Option<GlobalState>,
     /// Whether `names` has them all.
     pub(crate) has_all_names: bool,

@@ -81,10 +81,8 @@ fn filter_for_cluster(input: &mut WorldInput, sim: &mut Simulation) -> bool {
         WorldInput::Cluster(ClusterInput::PeerUpdate(update)) => {
             let names = mem::take(&mut update.names);
             if !has_global_shard {
-                if mem::take(&mut update.has_all_names) {
-                    sim.directory.roster.names.clear();
-                }
-                sim.directory.roster.names.apply(names);
+                let is_whole = mem::take(&mut update.has_all_names);
+                sim.directory.roster.names.follow(update.global_epoch, is_whole, names);
             }
             true
         }
@@ -109,5 +107,5 @@ fn load_global_shard(shard: &GlobalShard, accounts: &mut Accounts, sim: &mut Sim
     roster.reset(true);
     roster.names.clear();
     shard.characters.iter().for_each(|it| roster.set_online(it.id, it.key, it.name.clone()));
-    roster.names.track_changes();
+    roster.names.track_changes(shard.lease_epoch);
 }

@@ -16,6 +16,7 @@ use crate::postgres::rows::{self, number, optional_number};
 pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
     let mut delivery = StoreDelivery::default();
     let (mut meta, mut characters) = (None, Vec::new());
+    let mut lease_epochs = BTreeMap::new();
     let mut instances = BTreeMap::<u64, Vec<SavedInstance>>::new();
     for part in parts {
         let (id, body) = (|| number(part, "id"), || part.try_get::<_, &[u8]>("body"));
@@ -24,7 +25,7 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
                 delivery.after = Tick(number(part, "number")?);
                 delivery.last_envelope = optional_number(part, "id")?.map(EnvelopeId);
             }
-            "lease" => delivery.granted.push(LeaseId(id()?)),
+            "lease" => _ = lease_epochs.insert(LeaseId(id()?), number(part, "number")?),
             "instances" => _ = instances.insert(id()?, pack::decode(body()?)?),
             "arrival" => {
                 let handoff: Option<&[u8]> = part.try_get("extra")?;
@@ -48,7 +49,6 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
                     ..pack::decode(body()?)?
                 });
             }
-
             "character" => characters.push(CharacterEntry {
                 id: EntityId(id()?),
                 key: TokenHash(sized(body()?)?),
@@ -58,14 +58,16 @@ pub fn read(parts: &[Row]) -> Result<StoreDelivery, Failure> {
             kind => return Err(Failure::Refused(format!("it delivered an unknown {kind}"))),
         }
     }
-    delivery.granted.sort();
+    delivery.granted = lease_epochs.keys().copied().collect();
     delivery.instances = instances.into_values().flatten().collect();
     delivery.arrivals.sort_by_key(|arrival| arrival.record.id);
     delivery.retired.sort();
     delivery.envelopes.sort_by_key(|(id, _)| *id);
     delivery.orphans.sort_by_key(|(id, _)| *id);
     characters.sort_by_key(|character| character.id);
-    delivery.global_shard = meta.map(|meta| Box::new(GlobalShard { meta, characters }));
+    delivery.global_shard = meta
+        .zip(lease_epochs.get(&LeaseId::GLOBAL_SHARD))
+        .map(|(meta, &lease_epoch)| Box::new(GlobalShard { lease_epoch, meta, characters }));
     Ok(delivery)
 }
 

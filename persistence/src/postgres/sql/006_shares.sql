@@ -81,7 +81,8 @@ begin
     select 'head', (select max(id) from zonecast.letters), tick, null::bytea, null::bytea, null::bytea
     from zonecast.seats where node = me
     union all
-    select 'lease', unnest(ids), null, null, null, null from granted
+    select 'lease', id, epoch, null, null, null
+    from zonecast.leases where id = any ((select ids from granted)::bigint[])
     union all
     select 'instances', lease, null, list, null, null
     from zonecast.instances where lease = any ((select ids from granted)::bigint[])
