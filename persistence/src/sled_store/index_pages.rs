@@ -7,6 +7,7 @@ use std::sync::RwLock;
 use zonecast_protocol::index::IndexKey;
 
 use super::fault::Fault;
+use super::tree::write;
 
 /// The most keys in a page. Sixteen pages have to fit in one of sled's leaves.
 const PAGE_KEYS: usize = 128;
@@ -51,15 +52,15 @@ impl IndexPages {
             }
             let keys = Vec::from_iter(keys.into_iter().map(IndexKey::to_bytes));
             if keys.is_empty() {
-                tree.remove(bound)?;
+                write(&tree, &bound, None)?;
                 continue;
             }
             let mut pages = keys.chunks(keys.len().div_ceil(keys.len().div_ceil(PAGE_KEYS)));
             let last = pages.next_back().expect("there are keys");
             for page in pages {
-                tree.insert(page[page.len() - 1], page.as_flattened())?;
+                write(&tree, &page[page.len() - 1], Some(page.as_flattened()))?;
             }
-            tree.insert(bound, last.as_flattened())?;
+            write(&tree, &bound, Some(last.as_flattened()))?;
         }
         Ok(())
     }

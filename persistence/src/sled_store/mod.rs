@@ -20,6 +20,7 @@ mod restore;
 mod seal;
 mod stamp;
 mod table;
+mod tree;
 mod view;
 
 use std::ops::RangeInclusive;

@@ -12,6 +12,7 @@ use super::fault::Fault;
 use super::index_pages::IndexPages;
 use super::seal::Digest;
 use super::stamp::Stamp;
+use super::tree;
 use crate::encoding::item::{self, EncodedEntry, Key};
 use crate::system::{files, lock};
 
@@ -33,7 +34,8 @@ const WRITES_PER_REWRITE: usize = 10;
 /// It bounds what compaction adds to a large checkpoint, whose own rewrites move pages too.
 const MAX_COMPACTED_PAGES: usize = 4_096;
 
-/// sled spreads its pages over 256 shards of its cache by their numbers, and a new tree takes the next two.
+/// sled spreads its pages over 256 shards of its cache by their numbers, and a new tree takes the next two. In a
+/// store of format 1 it takes freed ones first, so there some shards may be left to evict by themselves.
 const SCRATCH_TREES: usize = 128;
 /// A shard evicts nothing until it has been read this often.
 const READS_PER_EVICTION: usize = 65;
@@ -169,10 +171,10 @@ impl SledTable {
     pub fn set(&self, key: Key, old_bytes: usize, new: Option<&[u8]>) -> Result<(), Fault> {
         let (db, new) = (self.db.write().map_err(Fault::poisoned)?, new.unwrap_or_default());
         for (index, chunk) in new.chunks(CHUNK_BYTES).enumerate() {
-            db.insert(chunk_key(key, index), chunk)?;
+            tree::write(&db, &chunk_key(key, index), Some(chunk))?;
         }
         for index in new.len().div_ceil(CHUNK_BYTES)..old_bytes.div_ceil(CHUNK_BYTES) {
-            db.remove(chunk_key(key, index))?;
+            tree::write(&db, &chunk_key(key, index), None)?;
         }
         Ok(())
     }
@@ -267,4 +269,37 @@ fn remove_unfinished_index(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use zonecast_protocol::EntityId;
+
+    use super::*;
+
+    #[test]
+    fn reading_after_a_checkpoint_leaves_the_stamp_true() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = dir.path().join("sled");
+        let (table, ()) = SledTable::create(&folder, |_| Ok(())).unwrap();
+        // Pages split as it grows, and merge as it shrinks.
+        for is_added in [true, false] {
+            for id in (0..40_u8).rev() {
+                let value = is_added.then(|| Value::from([id]));
+                table.set_all(vec![(Key::entity(EntityId(id.into())), value)]).unwrap();
+                let index_key = |low| {
+                    let mut bytes = [id; IndexKey::BYTES];
+                    (bytes[0], bytes[IndexKey::BYTES - 1]) = (0, low);
+                    (IndexKey::from_bytes(bytes), is_added)
+                };
+                table.index.update((0..100).map(index_key)).unwrap();
+                table.finish_writing(1).unwrap();
+
+                table.scan(|_| Ok(())).unwrap();
+                table.index.read(index_key(0).0).unwrap();
+                table.sync().unwrap();
+                assert_eq!(Stamp::check(&folder).unwrap(), Some(1), "at {id}");
+            }
+        }
+    }
 }
