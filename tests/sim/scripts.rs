@@ -81,6 +81,15 @@ fn a_swap_keeps_state_and_sockets_and_its_recording_needs_no_rules_but_its_own()
 }
 
 #[test]
+fn late_news_of_a_swap_does_not_undo_the_next() {
+    let (mut sim, players) = cluster();
+    let late = sim.hold_updates(0, 1, |sim| swap(sim, 1));
+    swap(&mut sim, 2);
+    sim.deliver_late(1, late);
+    assert_eq!(editions(&mut sim, players), ["third"; 2]);
+}
+
+#[test]
 fn a_swap_reaches_every_world_even_one_that_was_cut_off_or_starts_from_the_old_files() {
     let (mut sim, players) = cluster();
     swap(&mut sim, 1);

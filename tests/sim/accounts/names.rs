@@ -9,7 +9,7 @@ use zonecast_protocol::account::{
     AccountId, AccountToken, Identity, Sanction, SavedAccount, Secret,
 };
 use zonecast_protocol::cluster::LeaseId;
-use zonecast_world::{Kinds, Moderation, PeerUpdate};
+use zonecast_world::{Kinds, Moderation};
 
 use super::{login_close_code, moderate};
 use crate::harness::{Setup, Sim, Who, at, ms, seconds};
@@ -200,33 +200,49 @@ fn late_names_from_the_last_world_with_the_accounts_do_not_hide_later_logins() {
     assert_eq!(whisper(&mut sim, ada, "Bo", "hello"), Ok(()));
 }
 
-#[test]
-fn a_slow_link_from_the_last_world_with_the_accounts_undoes_no_login_and_no_mute() {
+fn mute(sim: &mut Sim, who: Who, is_muted: bool) {
+    let sanction = Sanction { reason: "spam".into(), until: None, address: None };
+    moderate(sim, who, Moderation::Mute(is_muted.then_some(sanction)));
+    sim.run(seconds(1));
+}
+
+/// Three worlds, and Ada in the third. The first has the accounts, which the second would take over.
+fn ada_in_the_third_world() -> (Sim, Who) {
     let mut setup = Setup { worlds: 3, ..talkers() };
     setup.map.start(at(250, 250));
     let mut sim = Sim::new(setup);
     let ada = sim.log_in(Options::guest("Ada"));
-    let (now, third) = (sim.now, sim.machine(2).run.as_ref().unwrap().id);
-    let former = sim.machine(0).run.as_mut().unwrap();
-    former.inline.dispatch(now, |it| it.on_peer_linked(third));
-    former.peers.get_mut(&third).unwrap().stalled_until = Duration::MAX;
-    sim.run(ms(200));
-    let mut slow_link = sim.machine(0).run.as_mut().unwrap().peers.remove(&third).unwrap();
+    (sim, ada)
+}
 
+fn move_the_accounts(sim: &mut Sim, ada: Who) {
     sim.machine(0).is_draining = true;
     sim.run(seconds(5));
     assert_eq!((sim.holder(LeaseId::GLOBAL_SHARD), sim.hosts_of(sim.id(ada))), (Some(1), vec![2]));
-    let bo = sim.log_in(Options::guest("Bo"));
-    let sanction = Sanction { reason: "spam".into(), until: None, address: None };
-    moderate(&mut sim, bo, Moderation::Mute(Some(sanction)));
-    sim.run(seconds(1));
+}
 
-    let (now, third) = (sim.now, sim.machine(2).run.as_mut().unwrap());
-    assert!(slow_link.len() > 0);
-    while let Some(bytes) = slow_link.pop(Duration::MAX) {
-        third.inline.dispatch(now, |it| it.on_peer_update(PeerUpdate::decode(&bytes).unwrap()));
-    }
-    sim.run(seconds(1));
+#[test]
+fn a_late_update_from_the_last_world_with_the_accounts_undoes_no_login_and_no_mute() {
+    let (mut sim, ada) = ada_in_the_third_world();
+    let late = sim.hold_updates(0, 2, |sim| sim.resend_all(0, 2));
+    move_the_accounts(&mut sim, ada);
+    let bo = sim.log_in(Options::guest("Bo"));
+    mute(&mut sim, bo, true);
+    sim.deliver_late(2, late);
+    let outcomes = [(ada, "Bo"), (bo, "Ada")].map(|(who, to)| whisper(&mut sim, who, to, "hello"));
+    assert!(matches!(outcomes, [Ok(()), Err(_)]), "{outcomes:?}");
+    sim.verify_recordings().unwrap();
+}
+
+#[test]
+fn a_world_that_takes_the_accounts_over_keeps_mutes_and_liftings_that_it_never_heard_of() {
+    let (mut sim, ada) = ada_in_the_third_world();
+    let bo = sim.log_in(Options::guest("Bo"));
+    mute(&mut sim, ada, true);
+    sim.peer_link(0, 1).stalled_until = Duration::MAX;
+    mute(&mut sim, ada, false);
+    mute(&mut sim, bo, true);
+    move_the_accounts(&mut sim, ada);
     let outcomes = [(ada, "Bo"), (bo, "Ada")].map(|(who, to)| whisper(&mut sim, who, to, "hello"));
     assert!(matches!(outcomes, [Ok(()), Err(_)]), "{outcomes:?}");
     sim.verify_recordings().unwrap();

@@ -133,6 +133,25 @@ fn a_shot_a_line_of_sight_and_a_path_stop_at_a_wall_and_pass_an_open_door() {
 }
 
 #[test]
+fn a_late_update_does_not_shut_a_door_in_a_zone_that_has_since_been_sent_whole() {
+    let mut sim = crate::cluster::two_worlds(setup(Setup::default()));
+    let west = sim.join(at(122, 20));
+    let door = wall_on_the_border(&mut sim, west);
+    let [near, far] = [122, 128].map(|x| sim.holder_at(at(x, 20)).unwrap());
+    let set_solid = |sim: &mut Sim, is_solid| {
+        sim.order(west, Act::from(Edit::Solid(is_solid)).to(door));
+        sim.run(seconds(1));
+    };
+    set_solid(&mut sim, false);
+    let late = sim.hold_updates(far, near, |sim| set_solid(sim, true));
+    set_solid(&mut sim, false);
+    // As the zone's next owner does.
+    sim.resend_all(far, near);
+    sim.deliver_late(near, late);
+    assert!(sim.ask::<bool>(west, Edit::CanSee(at(134, 20)).into()));
+}
+
+#[test]
 fn a_shot_is_judged_by_the_walls_that_its_shooter_saw() {
     let mut sim = Sim::new(setup(Setup::lagging(200, 0)));
     let ada = sim.join(at(20, 20));

@@ -15,7 +15,7 @@ use crate::simulation::{Simulation, list_instances};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Shards {
-    /// The tick of the last time that each was sent whole.
+    /// The tick of the last time that each was sent whole, and likewise each neighbouring zone.
     heard: BTreeMap<LeaseId, Tick>,
     /// Those that this world has taken on this tick.
     #[serde(skip)]
@@ -46,7 +46,7 @@ impl Shards {
     }
 
     /// Takes the instances from another world's update of `tick`, and drops the states that are out of date: links
-    /// differ in speed, so a shard's last owner can be heard after its new one.
+    /// differ in speed, so a lease's last owner can be heard after its new one.
     pub fn apply_update(&mut self, update: &mut PeerUpdate, tick: Tick, sim: &mut Simulation) {
         let is_current = |heard: &BTreeMap<_, _>, lease| heard.get(&lease) <= Some(&tick);
         for (shard, list) in &update.instances {
@@ -57,7 +57,7 @@ impl Shards {
         update.states.retain(|states| {
             let lease = sim.rules.lease_of(states.zone);
             let is_current = is_current(&self.heard, lease);
-            if is_current && states.is_complete && lease.zone().is_none() {
+            if is_current && states.is_complete {
                 self.heard.insert(lease, tick);
             }
             is_current

@@ -74,6 +74,8 @@ pub enum SessionInput {
     Move(EntityId, Box<Destination>),
     /// These are now the first places of each ranking.
     Leaders(Arc<[Vec<Ranked>]>),
+    /// These are all the characters that are muted, and until when.
+    Muted(Vec<(EntityId, u64)>),
 }
 
 /// Mail, or an answer to mail, from outside the world.

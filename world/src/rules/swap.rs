@@ -19,15 +19,23 @@ impl RunningScript {
         RunningScript { script, replaced: Vec::new(), is_news: false }
     }
 
+    /// Every version that has run, ending with this one.
+    fn history(&self) -> Vec<u64> {
+        [&self.replaced[..], &[self.script.version()]].concat()
+    }
+
     /// Takes an operator's swap.
     pub(crate) fn swap(&mut self, script: Script) {
-        let replaced = [&self.replaced[..], &[self.script.version()]].concat();
-        self.take(RunningScript { script, replaced, is_news: true });
+        self.take(RunningScript { script, replaced: self.history(), is_news: true });
     }
 
     /// Takes what another world runs, if an operator has just swapped that in, or once swapped it for this. So a world
     /// that starts from outdated files catches up, and one that starts from newer files keeps them.
     pub(crate) fn follow(&mut self, other: RunningScript) {
+        // Links differ in speed, so news can come after that of the next swap.
+        if self.replaced.starts_with(&other.history()) {
+            return;
+        }
         let is_later = other.replaced.len() > self.replaced.len()
             && (other.script == self.script || other.replaced.contains(&self.script.version()));
         if is_later && !other.is_news && other.script != self.script {

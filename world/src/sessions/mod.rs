@@ -82,6 +82,7 @@ impl Sessions {
                 muted.extend(sim.directory.roster.character_of(&key).map(|id| (id, until)));
                 muted.retain(|_, until| sim.unix_time < *until);
             }
+            SessionInput::Muted(all) => self.muted = Arc::new(all.into_iter().collect()),
             SessionInput::Notify(key, event) => {
                 if let Some(id) = sim.directory.roster.character_of(&key) {
                     SessionCommand::Notify { event }.send(id, &mut sim.mail);

@@ -5,6 +5,7 @@ use std::mem;
 
 use zonecast_protocol::close::Close;
 use zonecast_protocol::cluster::GlobalShard;
+use zonecast_protocol::index::{Index, key_term};
 use zonecast_protocol::link::SessionMessage;
 
 use crate::accounts::{Accounts, LoginWorld, apply_account_inputs};
@@ -35,11 +36,12 @@ pub(super) fn filter_inputs(
     if sim.directory.is_clustered() {
         inputs.retain_mut(|input| filter_for_cluster(input, sim));
         // Last, so that it replaces whatever its former owner has sent for this tick.
-        for input in &inputs {
-            if let WorldInput::Cluster(ClusterInput::Delivered(delivery)) = input {
-                delivery.global_shard.iter().for_each(|it| load_global_shard(it, accounts, sim));
-            }
-        }
+        let shard = inputs.iter().rev().find_map(|input| match input {
+            WorldInput::Cluster(ClusterInput::Delivered(it)) => it.global_shard.as_deref(),
+            _ => None,
+        });
+        let mutes = shard.map(|it| load_global_shard(it, accounts, sim));
+        inputs.extend(mutes);
     }
     let clock = |input: &WorldInput| match *input {
         WorldInput::Tick(TickInput::Clock(now)) => Some(now),
@@ -99,7 +101,12 @@ fn filter_for_cluster(input: &mut WorldInput, sim: &mut Simulation) -> bool {
     }
 }
 
-fn load_global_shard(shard: &GlobalShard, accounts: &mut Accounts, sim: &mut Simulation) {
+/// Returns the input that has the saved mutes, since the former owner's last word on them may never come.
+fn load_global_shard(
+    shard: &GlobalShard,
+    accounts: &mut Accounts,
+    sim: &mut Simulation,
+) -> WorldInput {
     accounts.reload();
     // An epoch has the global shard only once, since a world that gives it up is on its way out.
     accounts.begin_epoch(sim.commits.meta.account_base());
@@ -108,4 +115,16 @@ fn load_global_shard(shard: &GlobalShard, accounts: &mut Accounts, sim: &mut Sim
     roster.names.clear();
     shard.characters.iter().for_each(|it| roster.set_online(it.id, it.key, it.name.clone()));
     roster.names.track_changes(shard.lease_epoch);
+
+    let mut ends = Vec::new();
+    for (_, account) in accounts.sanctioned() {
+        let Some(mute) = account.mute.as_ref().filter(|it| it.holds(sim.unix_time)) else {
+            continue;
+        };
+        ends.extend(account.characters.iter().map(|key| (key, mute.until.unwrap_or(u64::MAX))));
+    }
+    // Offline ones too, since a login may be under way.
+    roster.saved.prefetch(ends.iter().map(|(key, _)| (Index::KEY, key_term(key))));
+    let muted = ends.into_iter().filter_map(|(key, until)| Some((roster.peek(key)?.0, until)));
+    WorldInput::Session(SessionInput::Muted(muted.collect()))
 }

@@ -4,20 +4,21 @@ mod gateway_links;
 mod machine;
 mod world_run;
 
+use std::iter;
 use std::sync::Arc;
 use std::time::Duration;
 
 use zonecast::{EntityId, IVec2};
 use zonecast_persistence::{Commit, Image, MemoryClusterStore};
 use zonecast_protocol::cluster::{ClusterNodeId, ClusterState, LeaseId};
-use zonecast_protocol::{Space, ZoneKey};
+use zonecast_protocol::{Raw, Space, ZoneKey};
 use zonecast_world::recording::Difference;
-use zonecast_world::{Rules, cluster};
+use zonecast_world::{PeerUpdate, Rules, cluster};
 
 pub use self::gateway_links::GatewayLinks;
 pub use self::machine::Machine;
 use self::world_run::{Exchange, WorldRun};
-use super::{Setup, Sim, ms, open};
+use super::{Pipe, Setup, Sim, ms, open};
 
 /// How long a node stays a member after each heartbeat.
 pub const LEASE: Duration = ms(2_500);
@@ -114,6 +115,38 @@ impl Sim {
         let run = self.cluster.as_ref().unwrap().machines[index].run.as_ref().unwrap();
         let Some((_, Exchange::Asked(job))) = &run.exchange else { return false };
         job.commit.as_ref().is_some_and(|commit| commit.entities.contains_key(&id))
+    }
+
+    /// The link on which one machine sends another its updates.
+    pub fn peer_link(&mut self, from: usize, to: usize) -> &mut Pipe<Raw> {
+        let peer = self.machine(to).run.as_ref().unwrap().id;
+        self.machine(from).run.as_mut().unwrap().peers.get_mut(&peer).unwrap()
+    }
+
+    /// Makes one machine send another everything, as over a new link.
+    pub fn resend_all(&mut self, from: usize, to: usize) {
+        let (now, peer) = (self.now, self.machine(to).run.as_ref().unwrap().id);
+        self.machine(from).run.as_mut().unwrap().inline.dispatch(now, |it| it.on_peer_linked(peer));
+        self.run(ms(200));
+    }
+
+    /// Takes what one machine sends another during `act` off their link, for [`Sim::deliver_late`].
+    pub fn hold_updates(&mut self, from: usize, to: usize, act: impl FnOnce(&mut Sim)) -> Vec<Raw> {
+        self.peer_link(from, to).stalled_until = Duration::MAX;
+        act(self);
+        let link = self.peer_link(from, to);
+        let held = Vec::from_iter(iter::from_fn(|| link.pop(Duration::MAX)));
+        link.stalled_until = Duration::ZERO;
+        assert!(!held.is_empty());
+        held
+    }
+
+    pub fn deliver_late(&mut self, to: usize, updates: Vec<Raw>) {
+        let (now, run) = (self.now, self.machine(to).run.as_mut().unwrap());
+        for bytes in updates {
+            run.inline.dispatch(now, |it| it.on_peer_update(PeerUpdate::decode(&bytes).unwrap()));
+        }
+        self.run(ms(1_000));
     }
 
     /// Starts the cluster afresh on a world that nothing has checked.
