@@ -90,6 +90,16 @@ fn late_news_of_a_swap_does_not_undo_the_next() {
 }
 
 #[test]
+fn a_swap_in_a_world_that_has_missed_earlier_ones_reaches_the_others() {
+    let (mut sim, players) = cluster();
+    sim.hold_updates(0, 1, |sim| [1, 2].into_iter().for_each(|edition| swap(sim, edition)));
+    let behind = &mut sim.machine(1).run.as_mut().unwrap().inline;
+    behind.inputs.push(WorldInput::Swap(EDITIONS[1].clone()));
+    sim.run(ms(200));
+    assert_eq!(editions(&mut sim, players), ["second"; 2]);
+}
+
+#[test]
 fn a_swap_reaches_every_world_even_one_that_was_cut_off_or_starts_from_the_old_files() {
     let (mut sim, players) = cluster();
     swap(&mut sim, 1);

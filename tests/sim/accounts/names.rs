@@ -247,3 +247,17 @@ fn a_world_that_takes_the_accounts_over_keeps_mutes_and_liftings_that_it_never_h
     assert!(matches!(outcomes, [Ok(()), Err(_)]), "{outcomes:?}");
     sim.verify_recordings().unwrap();
 }
+
+#[test]
+fn a_mute_holds_in_the_replay_of_a_world_that_takes_the_accounts_over() {
+    let mut setup = Setup { worlds: 2, keyframe_ticks: Some(10_000), ..talkers() };
+    setup.map.start(at(250, 250));
+    let mut sim = Sim::new(setup);
+    let [ada, _] = ["Ada", "Bo"].map(|name| sim.log_in(Options::guest(name)));
+    mute(&mut sim, ada, true);
+    sim.machine(0).is_draining = true;
+    sim.until(|sim| sim.holder(LeaseId::GLOBAL_SHARD) == Some(1));
+    sim.run(seconds(1));
+    assert!(whisper(&mut sim, ada, "Bo", "hello").is_err());
+    sim.verify_recordings().unwrap();
+}

@@ -41,7 +41,8 @@ pub(super) fn filter_inputs(
             _ => None,
         });
         let mutes = shard.map(|it| load_global_shard(it, accounts, sim));
-        inputs.extend(mutes);
+        // A replay has no store, and has the recorded ones already.
+        inputs.extend(mutes.filter(|_| sim.directory.roster.saved.store.is_some()));
     }
     let clock = |input: &WorldInput| match *input {
         WorldInput::Tick(TickInput::Clock(now)) => Some(now),

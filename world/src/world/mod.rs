@@ -149,7 +149,9 @@ impl World {
                     let Some(cluster) = cluster else { continue };
                     cluster.apply(input, &mut sessions.table, sim);
                 }
-                WorldInput::Swap(script) => _ = sim.script.as_mut().map(|it| it.swap(script)),
+                WorldInput::Swap(script) => {
+                    _ = sim.script.as_mut().map(|it| it.swap(script, sim.commits.meta.tick))
+                }
                 WorldInput::Account(_) => unreachable!("it has been filtered out"),
             }
         }
