@@ -84,6 +84,7 @@ fn peer_update() -> impl Serialize {
         border,
         ghosts,
         [(envelope, NOW)],
+        3,
         global_state,
         true,
         [(5, ADA, "Online")],
