@@ -68,15 +68,10 @@ impl Call {
 
 pub struct TracedProcess {
     pub process: Process,
-    root: PathBuf,
     trace: BufReader<File>,
     line: String,
-    /// The first half of the call that each thread is in.
-    unfinished: BTreeMap<u32, String>,
-    /// Calls that the process died in.
-    interrupted: Vec<(u32, String)>,
+    parser: TraceParser,
     has_ended: bool,
-    calls: Vec<(PathBuf, Call)>,
     _file: NamedTempFile,
 }
 
@@ -95,13 +90,10 @@ impl TracedProcess {
         }
         TracedProcess {
             process: Process::spawn(strace.current_dir(command.get_current_dir().unwrap())),
-            root: root.into(),
             trace: BufReader::new(file.reopen().unwrap()),
             line: String::new(),
-            unfinished: BTreeMap::new(),
-            interrupted: Vec::new(),
+            parser: TraceParser { root: root.into(), ..TraceParser::default() },
             has_ended: false,
-            calls: Vec::new(),
             _file: file,
         }
     }
@@ -111,9 +103,14 @@ impl TracedProcess {
         while self.trace.read_line(&mut self.line).unwrap() > 0 && self.line.ends_with('\n') {
             let line = std::mem::take(&mut self.line);
             let (thread, text) = line.split_once(' ').unwrap();
-            self.read_line(thread.parse().unwrap(), text.trim());
+            let (thread, text) = (thread.parse().unwrap(), text.trim());
+            if text.starts_with("+++") {
+                self.has_ended |= thread == self.process.id();
+            } else {
+                self.parser.read_line(thread, text);
+            }
         }
-        std::mem::take(&mut self.calls)
+        std::mem::take(&mut self.parser.calls)
     }
 
     /// Kills it, and returns the rest of its calls.
@@ -124,18 +121,23 @@ impl TracedProcess {
             calls.extend(self.new_calls());
             self.has_ended.then_some(())
         });
-        let interrupted = std::mem::take(&mut self.interrupted);
-        for (thread, call) in interrupted.into_iter().chain(std::mem::take(&mut self.unfinished)) {
-            calls.extend(parse(thread, &call, None, &self.root));
-        }
+        calls.extend(self.parser.finish());
         calls
     }
+}
 
+#[derive(Default)]
+struct TraceParser {
+    root: PathBuf,
+    /// Each thread's last call, unless it is known to have succeeded. As a thread is killed, strace may give its
+    /// call any result, so one has failed for certain only once the thread makes another.
+    unfinished: BTreeMap<u32, String>,
+    calls: Vec<(PathBuf, Call)>,
+}
+
+impl TraceParser {
     fn read_line(&mut self, thread: u32, text: &str) {
-        if text.starts_with("+++") {
-            self.has_ended |= thread == self.process.id();
-            return;
-        }
+        let last = self.unfinished.remove(&thread).unwrap_or_default();
         if let Some((path, fd)) = text
             .strip_prefix("fsync(")
             .or(text.strip_prefix("fdatasync("))
@@ -148,16 +150,21 @@ impl TracedProcess {
             return;
         }
         let whole = match text.strip_prefix("<... ").and_then(|it| it.split_once(" resumed>")) {
-            Some((_, rest)) => self.unfinished.remove(&thread).unwrap_or_default() + rest,
+            Some((_, rest)) => last + rest,
             None => text.into(),
         };
         let Some((call, result)) = whole.rsplit_once(" = ") else { return };
         let call = call.trim_end().trim_end_matches(')').trim_end_matches(" <unfinished ...>");
-        if result.starts_with('?') {
-            self.interrupted.push((thread, call.into()));
-        } else if !result.starts_with('-') {
+        if result.starts_with(['?', '-']) {
+            self.unfinished.insert(thread, call.into());
+        } else {
             self.calls.extend(parse(thread, call, Some(result), &self.root));
         }
+    }
+
+    /// The calls that the process died in.
+    fn finish(&self) -> impl Iterator<Item = (PathBuf, Call)> {
+        self.unfinished.iter().filter_map(|(&thread, call)| parse(thread, call, None, &self.root))
     }
 }
 
@@ -205,8 +212,9 @@ fn parse(thread: u32, call: &str, result: Option<&str>, root: &Path) -> Option<(
                 is_made.then_some(Call::Resize { fd, length })?
             }
             _ => {
-                let mut bytes = unescape(arguments.get(1)?.trim_matches('"'))?;
-                bytes.truncate(result.and_then(number).unwrap_or(usize::MAX));
+                let bytes = unescape(arguments.get(1)?.trim_matches('"'))?;
+                // The disk has room, so only a kill makes a write seem short.
+                let is_interrupted = result.and_then(number) != Some(bytes.len());
                 let at = arguments.get(3).and_then(|it| number(it));
                 Call::Write { fd, at, bytes, is_interrupted }
             }
@@ -238,5 +246,21 @@ fn parse(thread: u32, call: &str, result: Option<&str>, root: &Path) -> Option<(
             Some((paths.next()?, Call::RenameFrom(path)))
         }
         _ => None,
+    }
+}
+
+#[test]
+fn a_write_that_seems_to_fail_as_its_thread_is_killed_may_have_been_made() {
+    let write = |result| format!(r#"write(3<\x2f\x61>, "\x01\x02", 2) = {result}"#);
+    for result in ["?", "-1 (errno 18446744073709551615)", "1"] {
+        let mut parser = TraceParser { root: "/".into(), ..TraceParser::default() };
+        parser.read_line(7, &write("-1 EINTR"));
+        parser.read_line(7, &write(result));
+        let calls =
+            Vec::from_iter(std::mem::take(&mut parser.calls).into_iter().chain(parser.finish()));
+        let [(_, Call::Write { bytes, is_interrupted: true, .. })] = &calls[..] else {
+            panic!("{result}")
+        };
+        assert_eq!(bytes, &[1, 2]);
     }
 }
