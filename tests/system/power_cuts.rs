@@ -276,6 +276,7 @@ fn after_a_power_cut_the_world_opens_by_itself_with_every_acknowledged_transfer(
 #[test]
 fn the_rig_notices_when_commits_are_not_synced() {
     let _alone = WHOLE_MACHINE.blocking_lock();
-    let broken = Rig::new(setting("SEED", 1), true).run(15).expect_err("nothing was noticed");
+    // It ends at the first cut that does harm, which about one in four does.
+    let broken = Rig::new(setting("SEED", 1), true).run(80).expect_err("nothing was noticed");
     println!("{broken}");
 }
